@@ -17,8 +17,8 @@ import lcasim
 ROOT = CONFIGS.parent
 PACKAGE = ROOT / "lcasim"
 BASE = ["__init__", "arrays", "errors", "names", "streams", "files", "progress", "startup", "examples"]
-LAYERS = [*BASE, "mixture", "estimation", "selection", "columns", "data", "study", "summary", "simulation", "analysis"]
-LAYERS += ["report", "api", "cli", "__main__"]
+LAYERS = [*BASE, "distributions", "mixture", "estimation", "selection", "columns", "data", "study", "summary"]
+LAYERS += ["simulation", "analysis", "report", "api", "cli", "__main__"]
 
 
 def imports(path):

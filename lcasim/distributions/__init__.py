@@ -1,0 +1,1 @@
+"""The mathematics of realistic populations: non-normal shapes, their correlations, and missing answers."""
