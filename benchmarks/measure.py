@@ -8,7 +8,12 @@ import time
 from typing import NamedTuple
 
 LCASIM = [sys.executable, "-m", "lcasim"]
+_BAD_INPUT = 2
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class RefusedError(Exception):
+    """The command did not accept its input."""
 
 
 class Cost(NamedTuple):
@@ -23,13 +28,14 @@ def measure(*command) -> Cost:
     words = [sys.executable, __file__, *map(str, command)]
     done = subprocess.run(words, capture_output=True, text=True, env=os.environ | _ONE_THREAD)
     if done.returncode:
-        sys.exit(f"{command} failed:\n{done.stderr}")
+        raise (RefusedError if done.returncode == _BAD_INPUT else RuntimeError)(done.stderr)
     return Cost(*map(float, done.stderr.split()[-3:]), done.stdout)
 
 
 if __name__ == "__main__":
     began = time.perf_counter()
-    subprocess.run(sys.argv[1:], check=True)
+    if status := subprocess.run(sys.argv[1:]).returncode:
+        sys.exit(status)
     wall, usage = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
     mebibyte = 2**20 if sys.platform == "darwin" else 2**10
     print("", usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / mebibyte, file=sys.stderr)

@@ -1,6 +1,6 @@
-"""Fits a list of jobs with StepMix or scikit-learn. Prints each best log-likelihood and its CPU seconds.
+"""Fits a list of jobs with StepMix or scikit-learn. Prints what run.R does.
 
-Usage: peers.py PEER JOBS.csv STARTS TOLERANCE
+Usage: run.py PEER JOBS.csv
 """
 
 import csv
@@ -18,7 +18,7 @@ def stepmix(data, job, starts, tolerance):
     answers = data.filter(regex="^u")
     answers = answers - answers.min()
     family = ("binary" if answers.max().max() == 1 else "categorical") + "_nan" * bool(answers.isna().any().any())
-    covariates = data[job["covariates"].split()] if job["covariates"] else None
+    covariates = data[job["class_on"].split()] if job.get("class_on") else None
     structural = {"structural": "covariate", "structural_params": {"method": "newton-raphson", "lr": 1}}
     model = StepMix(
         int(job["classes"]),
@@ -28,9 +28,9 @@ def stepmix(data, job, starts, tolerance):
         max_iter=5000,
         random_state=1,
         progress_bar=0,
-        **(structural if job["covariates"] else {}),
+        **(structural if job.get("class_on") else {}),
     )
-    return model.fit(answers, covariates).score(answers, covariates) * len(data)
+    return model.fit(answers, covariates).score(answers, covariates) * len(data), model.n_parameters
 
 
 def scikit_learn(data, job, starts, tolerance):
@@ -44,14 +44,16 @@ def scikit_learn(data, job, starts, tolerance):
         max_iter=5000,
         random_state=1,
     )
-    return model.fit(y).score(y) * len(y)
+    loglik = model.fit(y).score(y) * len(y)
+    return loglik, model._n_parameters()
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    peer, jobs, starts, tolerance = sys.argv[1:]
+    peer, jobs = sys.argv[1:]
+    fit = {"StepMix": stepmix, "scikit-learn": scikit_learn}[peer]
     for job in csv.DictReader(Path(jobs).read_text().splitlines()):
         data = pd.read_csv(job["file"])
         began = time.process_time()
-        loglik = {"StepMix": stepmix, "scikit-learn": scikit_learn}[peer](data, job, int(starts), float(tolerance))
-        print(f"{loglik:.8f} {time.process_time() - began:.6f}")
+        loglik, parameters = fit(data, job, int(job["starts"]), float(job["tolerance"]))
+        print(f"result {loglik:.8f} {parameters} {time.process_time() - began:.6f}")
