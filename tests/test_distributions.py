@@ -132,11 +132,11 @@ def test_a_large_sample_has_the_stated_correlations():
     assert np.corrcoef(sample) == pytest.approx(target, abs=0.006)
 
 
-@pytest.mark.parametrize(("correlation", "bound"), [(0.8, 1 / 3), (-0.5, -1 / 3)])
-def test_a_correlation_out_of_reach_is_refused_with_the_nearest(correlation, bound):
-    transforms = [bernoulli(0.1), bernoulli(0.5)]
-    with pytest.raises(ValueError, match="rare and even can correlate") as error:
-        normal_correlations(pair(correlation), transforms, ["rare", "even"])
+@pytest.mark.parametrize(("p", "correlation", "bound"), [(0.5, 0.8, 1 / 3), (0.5, -0.5, -1 / 3), (0.1, -0.5, -1 / 9)])
+def test_a_correlation_out_of_reach_is_refused_with_the_nearest(p, correlation, bound):
+    transforms = [bernoulli(0.1), bernoulli(p)]
+    with pytest.raises(ValueError, match="x and w can correlate") as error:
+        normal_correlations(pair(correlation), transforms, ["x", "w"])
     nearest = numbers_in(error)[-1]
     assert nearest == pytest.approx(bound, abs=0.002)
     assert abs(normal_correlations(pair(nearest), transforms)[0, 1]) < 1
