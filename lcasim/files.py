@@ -8,21 +8,27 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from charset_normalizer import from_bytes
 
 from lcasim.errors import InputError, LcasimError
 
 
 def read_text(path: Path, most_bytes: int) -> str:
+    import chardet
+
     try:
         if path.stat().st_size > most_bytes:
             raise InputError(f"{path}: the file is larger than the limit of {most_bytes // 2**20:,} MiB.")
-        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+        content = path.read_bytes()
+        encodings = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
+        found = chardet.detect(content, include_encodings=encodings, max_bytes=len(content) + 1)
+        text = content.decode(found["encoding"] or "utf-8")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    if text is None or "\0" in str(text):
+    except UnicodeError:
+        text = None
+    if text is None or "\0" in text:
         raise InputError(f"{path}: this is not a text file in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return str(text).removeprefix("\ufeff")
+    return text.removeprefix("\ufeff")
 
 
 @contextmanager

@@ -120,19 +120,18 @@ def test_a_covariate_in_the_thousands_gives_the_standardised_fit(frame):
 def test_parameters_count_the_categories_that_occur():
     rng = np.random.default_rng(0)
     data = {"a": rng.integers(2, size=300), "b": rng.choice([1, 2, 99], 300), "c": rng.choice([1, 2, 4, 5, 6], 300)}
-    assert lcasim.fit(data, items="a,b,c", classes=3).fits["parameters"][0].as_py() == 23
+    assert lcasim.fit(data, items="a,b,c", classes=3, keep="b").fits["parameters"][0].as_py() == 23
     assert lcasim.fit(data, items="a,b,c", classes=3, missing=99).fits["parameters"][0].as_py() == 20
 
 
-def test_suspect_codes_constants_and_lost_rows_are_named(cli, tmp_path, frame):
-    data = frame.assign(same=1, c1=frame["c1"].fillna(99))
+def test_constants_and_lost_rows_are_named(cli, tmp_path, frame):
+    data = frame.assign(same=0)
     data.loc[:2, "x"] = np.nan
     data.loc[3:4, ["u1", "u2", "c1", "same"]] = np.nan
     data.to_csv(tmp_path / "d.csv", index=False)
     options = "--items u1,u2,c1,same --class-on x --classes 2 --no-plots --out"
     warnings = cli("fit", tmp_path / "d.csv", *options.split(), tmp_path).stderr
     for phrase in (
-        "add --missing 99",
         "same is constant",
         "3 of 500 rows, where a covariate",
         "2 of 500 rows, where every",
@@ -186,7 +185,7 @@ def test_a_path_a_table_and_a_frame_give_one_fit(tmp_path, frame):
         ({"direct": "x:z"}, "z is not among"),
         ({"choose": "blrt"}, "blrt is not among"),
         ({"method": "bch"}, "no later step"),
-        ({"weights": "x"}, "frequencies"),
+        ({"weights": "x"}, "--sampling-weights"),
         ({"items": "u1,y1"}, "--continuous"),
         ({"continuous": "g"}, "which is not a number"),
         ({"class_on": "x,twice"}, "collinear: x, twice"),

@@ -2,20 +2,20 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from lcasim.analysis.request import Names, Request, column_names
+from lcasim.analysis.assemble import assemble
+from lcasim.analysis.request import Request
 from lcasim.analysis.results import POSTERIOR_COLUMNS, FitResults, ModelFit
 from lcasim.arrays import Integers
-from lcasim.data.assemble import assemble
-from lcasim.data.readers import read_table
-from lcasim.data.table import Column, Decimal
+from lcasim.data.columns import Reading
+from lcasim.data.file import open_data
+from lcasim.data.lists import Names
+from lcasim.data.options import ReadingOptions
 from lcasim.errors import InputError, listing
 from lcasim.estimation.coordinates import Scale
 from lcasim.estimation.solution import Solution
@@ -49,39 +49,36 @@ def fit(
     method: str = "one_step",
     assignment: str = "modal",
     weights: str | None = None,
-    missing: str | float | Sequence[str | float] = (),
     id: str | None = None,
-    names: Names = (),
-    sheet: str | None = None,
-    decimal: Decimal | None = None,
     starts: int | None = None,
     seed: int = 0,
     progress: bool = False,
+    **reading: Any,
 ) -> FitResults:
     """Fit latent class or profile models to a file, an Arrow table or a data frame.
 
-    The arguments are the options of `lcasim fit`. Raises InputError if they or the data are wrong.
+    The arguments are the options of `lcasim fit`. `reading` takes those that say how to read the data, which
+    `ReadingOptions` describes. Raises InputError if the arguments or the data are wrong or in doubt.
     """
     request = Request(
         items, continuous, classes, class_on, direct, variances, covariances, tests, draws, choose,
         categorical, outcomes, method, assignment, weights, starts,
     )  # fmt: skip
-    roles = request.roles()
     request.plan(cells=0)  # so that a wrong option is refused before a large file is read
+    file = open_data(data, [*request.mentioned(), id or ()], ReadingOptions(**reading))
+    roles = request.roles(file)
+    id = file.column(id) if id else None
     if id and (id in POSTERIOR_COLUMNS or re.fullmatch(r"p\d+", id)):
         raise InputError(f"--id {id}: the posteriors table has a column of that name. Rename the column.")
-    wanted = [*roles.items, *roles.continuous, *roles.covariates, *roles.outcomes, *filter(None, [weights, id])]
-    codes = [missing] if isinstance(missing, str | int | float) else missing
-    table = read_table(data, wanted, column_names(names), sheet)
-    table = replace(table, missing=tuple(code for text in codes for code in str(text).split(",")), decimal=decimal)
-    source = assemble(table, roles)
-    ids = {id: _id_column(table.columns[id])} if id else {}
-    where = table.source
-    del table
+    if id in roles.readings():
+        raise InputError(f"--id {id}: that column is in the model. Give it one role.")
+    source = assemble(file.read(roles.readings() | ({id: Reading.IDENTIFIERS} if id else {})), roles)
+    ids = {id: source.read.columns[id].row_identifiers()} if id else {}
+    models = request.models(file, roles, source)
+    del file  # which holds a text file's whole text
 
-    models = request.models(roles, source)
     plan = request.plan(len(source.data) * (len(roles.items) + len(roles.continuous)))
-    _check_cases(where, source.data, models[0], plan)
+    _check_cases(source.read.where, source.data, models[0], plan)
     entries = []
     with (
         threadpool_limits(1),
@@ -108,14 +105,6 @@ def _fit_model(model: Model, data: Dataset, plan: Plan, seed: int) -> Iterator[M
 
 def _by_falling_share(solution: Solution) -> Integers:
     return np.argsort(-solution.shares, kind="stable")
-
-
-def _id_column(column: Column) -> pa.Array:
-    """Text stays text unless it is all plain whole numbers, so that 007 keeps its zeros."""
-    if not column.is_text:
-        return column.cells.take(column.codes)
-    plain = all(re.fullmatch(r"(0|-?[1-9][0-9]{0,17})?", text) for text in column.cell_texts.to_pylist())
-    return column.texts().cast(pa.int64()) if plain else column.texts()
 
 
 def _check_cases(where: str, data: Dataset, model: Model, plan: Plan) -> None:

@@ -1,12 +1,14 @@
 """What a user asks `fit` to do, checked before any file is read."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, TypeAlias, get_args
+from typing import Any, get_args
 
-from lcasim.data.assemble import Assembled, Roles
+from lcasim.analysis.assemble import Assembled, Roles
+from lcasim.data.file import DataFile
+from lcasim.data.lists import Names, arguments
 from lcasim.errors import InputError, suggestion
 from lcasim.estimation.search import Starts
 from lcasim.mixture.model import Assignment, Method, Model
@@ -15,23 +17,15 @@ from lcasim.mixture.variables import MAX_CLASSES
 from lcasim.names import expand_names
 from lcasim.selection.plan import MAX_DRAWS, MAX_STARTS, TESTS, Plan
 
-Names: TypeAlias = str | Sequence[str]
-
 ORDINARY_CELLS = 1_000_000  # cases times indicators
 _STARTS, _STARTS_FOR_LARGE_FILES = Starts(200, 1000), Starts(48, 208)
 
 
 def names_in(option: str, given: Names) -> list[str]:
     try:
-        return list(dict.fromkeys(expand_names(given if isinstance(given, str) else map(str, given))))
+        return list(dict.fromkeys(expand_names(arguments(given))))
     except ValueError as error:
         raise InputError(f"{option}: {error}") from None
-
-
-def column_names(given: Names) -> list[str]:
-    """As in Mplus, spaces may stand for the commas."""
-    text = given if isinstance(given, str) else ",".join(given)
-    return names_in("--names", text if "," in text else text.split())
 
 
 @dataclass(frozen=True)
@@ -55,40 +49,37 @@ class Request:
     weights: str | None
     starts: int | None
 
-    def roles(self) -> Roles:
-        covariates = [*names_in("--class-on", self.class_on), *(covariate for covariate, _ in self._direct_pairs())]
-        by_option = {
-            "--items": names_in("--items", self.items),
-            "--continuous": names_in("--continuous", self.continuous),
-            "the covariates": list({name.casefold(): name for name in reversed(covariates)}.values())[::-1],
-            "--outcomes": names_in("--outcomes", self.outcomes),
-            "--weights": [self.weights] if self.weights else [],
-        }
-        items, continuous, covariates, outcomes, _ = by_option.values()
-        if not items and not continuous:
+    def mentioned(self) -> list[Names]:
+        """Every list of columns, as it was typed."""
+        if not any(text.strip() for text in (*arguments(self.items), *arguments(self.continuous))):
             raise InputError("Name the indicators with --items (categorical) or --continuous, such as --items u1-u10.")
+        direct = [covariates for covariates, _ in self._direct_entries()]
+        return [self.items, self.continuous, self.class_on, *direct, self.outcomes, self.weights or ()]
+
+    def roles(self, file: DataFile) -> Roles:
+        direct = [covariate for covariate, _ in self._direct_pairs(file)]
+        by_option = {
+            "--items": file.resolve(self.items),
+            "--continuous": file.resolve(self.continuous),
+            "the covariates": list(dict.fromkeys([*file.resolve(self.class_on), *direct])),
+            "--outcomes": file.resolve(self.outcomes),
+            "--weights": [file.column(self.weights)] if self.weights else [],
+        }
+        items, continuous, covariates, outcomes, weights = by_option.values()
         role_of: dict[str, str] = {}
         for option, name in ((option, name) for option, names in by_option.items() for name in names):
-            if role_of.setdefault(name.casefold(), option) != option:
-                raise InputError(f"{name} is in both {role_of[name.casefold()]} and {option}. Give it one role.")
-        categorical = [
-            _one_of("--categorical", name, covariates + outcomes)
-            for name in names_in("--categorical", self.categorical)
-        ]
-        return Roles(items, continuous, covariates, outcomes, categorical, self.weights)
+            if role_of.setdefault(name, option) != option:
+                raise InputError(f"{name} is in both {role_of[name]} and {option}. Give it one role.")
+        categorical = [_one_of("--categorical", name, covariates + outcomes) for name in file.resolve(self.categorical)]
+        return Roles(items, continuous, covariates, outcomes, categorical, weights[0] if weights else None)
 
-    def models(self, roles: Roles, assembled: Assembled) -> list[Model]:
-        def columns(option: str, covariate: str) -> tuple[str, ...]:
-            return assembled.dummies[_one_of(option, covariate, roles.covariates)]
-
+    def models(self, file: DataFile, roles: Roles, assembled: Assembled) -> list[Model]:
         variables = assembled.data.variables
-        class_on = tuple(
-            column for name in names_in("--class-on", self.class_on) for column in columns("--class-on", name)
-        )
+        class_on = tuple(column for name in file.resolve(self.class_on) for column in assembled.dummies[name])
         direct = tuple(
             (column, _one_of("--direct", response, variables.responses))
-            for covariate, response in self._direct_pairs()
-            for column in columns("--direct", covariate)
+            for covariate, response in self._direct_pairs(file)
+            for column in assembled.dummies[covariate]
         )
         method: Any = _one_of("--method", self.method.replace("-", "_"), get_args(Method))
         assignment: Any = _one_of("--assignment", self.assignment, get_args(Assignment))
@@ -135,17 +126,19 @@ class Request:
             raise InputError(f"--classes {text}: give counts from 1 to {MAX_CLASSES}, such as 3, 1-4 or 2,4.")
         return tuple(sorted(set(counts)))
 
-    def _direct_pairs(self) -> list[tuple[str, str]]:
+    def _direct_entries(self) -> list[tuple[Names, Names]]:
         if isinstance(self.direct, Mapping):
-            entries = list(self.direct.items())
-        else:
-            entries = []
-            for text in [self.direct] if isinstance(self.direct, str) else self.direct:
-                covariates, _, responses = text.partition(":")
-                if not covariates.strip() or not responses.strip():
-                    raise InputError(f"--direct {text}: write COVARIATE:INDICATORS, such as x:u1,u2.")
-                entries.append((covariates, responses))
-        return [pair for x, y in entries for pair in product(names_in("--direct", x), names_in("--direct", y))]
+            return list(self.direct.items())
+        entries: list[tuple[Names, Names]] = []
+        for text in arguments(self.direct):
+            covariates, _, responses = text.partition(":")
+            if not covariates.strip() or not responses.strip():
+                raise InputError(f"--direct {text}: write COVARIATE:INDICATORS, such as x:u1,u2.")
+            entries.append((covariates, responses))
+        return entries
+
+    def _direct_pairs(self, file: DataFile) -> list[tuple[str, str]]:
+        return [pair for x, y in self._direct_entries() for pair in product(file.resolve(x), file.resolve(y))]
 
 
 def _one_of(option: str, given: str, allowed: Collection[str]) -> str:

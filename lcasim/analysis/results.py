@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from lcasim.analysis.assemble import Assembled
 from lcasim.arrays import Flags
 from lcasim.columns import DATA_FITS, ESTIMATES, LABEL
-from lcasim.data.assemble import Assembled
 from lcasim.estimation.estimates import Estimates
 from lcasim.estimation.solution import Solution
 from lcasim.mixture.model import Model

@@ -13,9 +13,28 @@ def _columns(name: str, text: str) -> Any:
     return click.option(name, multiple=True, metavar="COLUMNS", help=text)
 
 
+def _by_column(name: str, metavar: str, text: str) -> Any:
+    return click.option(name, multiple=True, metavar=metavar, help=f"{text} Repeatable.")
+
+
+def reading_options(command: Any) -> Any:
+    """The fields of `ReadingOptions`, for every command that reads a user's file."""
+    for option in (
+        click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is in doubt."),
+        click.option("--sheet", help="A spreadsheet's sheet, by name or number."),
+        _columns("--names", "The names of all columns, for a file with no header."),
+        _by_column("--order", "COLUMNS:LOW,HIGH", "The order of categories."),
+        _by_column("--blank", "COLUMNS:VALUE", "What an empty cell means there."),
+        _columns("--keep", "Take these columns as they are, and ask nothing about them."),
+        _by_column("--missing", "[COLUMNS:]CODES", "Codes or labels that mean a missing value, as u1-u6:7,9."),
+    ):
+        command = option(command)
+    return command
+
+
 @click.command()
 @click.argument("data", type=options.PATH)
-@_columns("--items", "Categorical indicators, as a,b,c or u1-u10.")
+@_columns("--items", "Categorical indicators, as a,b,c, u1-u10, first-last or 'bys*'.")
 @_columns("--continuous", "Continuous indicators.")
 @click.option(
     "--classes", default="1-4", show_default=True, metavar="COUNTS", help="The numbers of classes to compare."
@@ -41,11 +60,8 @@ def _columns(name: str, text: str) -> Any:
 @click.option("--method", default="one_step", show_default=True, help="one_step, two_step, naive, ml or bch.")
 @click.option("--assignment", default="modal", show_default=True, help="modal or proportional, for naive, ml and bch.")
 @click.option("--weights", metavar="COLUMN", help="Frequencies.")
-@click.option("--missing", multiple=True, metavar="CODE", help="A further code for a missing value. Repeatable.")
 @click.option("--id", metavar="COLUMN", help="A column to copy into posteriors.parquet.")
-@_columns("--names", "The names of all columns, for a file with no header.")
-@click.option("--sheet", help="A spreadsheet's sheet, by name or number.")
-@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where the file leaves it in doubt.")
+@reading_options
 @click.option("--starts", type=int, metavar="N", help="Starts for each fit.  [default: 200, and more if needed]")
 @click.option("--seed", type=int, default=0, show_default=True)
 @click.option("--out", type=options.PATH, metavar="DIR", help="Write the tables, the plots and a study file here.")

@@ -1,1 +1,1 @@
-"""From a user's file to a data set."""
+"""Users' data files: from a file to columns of numbers and categories, and back. `file.open_data` is the way in."""

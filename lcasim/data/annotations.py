@@ -1,57 +1,61 @@
 """Rows that describe the data and are not cases: further header rows above, and totals below."""
 
-import logging
 import re
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from lcasim.data.table import Table
-from lcasim.errors import listing
+from lcasim.data.cells import Cells
+from lcasim.data.doubts import Doubt, is_non_answer
 
 _MOST_HEADER_ROWS = 3
 _LEAST_ROWS = 20  # in fewer, an answer that only one person gave is nothing unusual
-_SUMMARY = re.compile(
-    r"((grand |sub)?totals?|sum|mean|average|avg|median|s\.?d\.?|std?\.? ?dev\w*\.?|min(imum)?|max(imum)?|count):?",
-    re.IGNORECASE,
-)
+_CLOSING_ROWS = 10
+_TOTAL = r"^((grand |sub-?)?totals?|sum):?$"
+_SUMMARY = r"^(mean|average|avg|median|s\.?d\.?|std?\.? ?dev\w*\.?|min(imum)?|max(imum)?|count):?$"
 
 
-def is_summary(cells: list[str]) -> bool:
-    """Whether the row opens with a word such as Total."""
-    return _SUMMARY.fullmatch(next(filter(None, cells), "").strip()) is not None
-
-
-def without_annotations(table: Table, summaries: list[int]) -> Table:
-    """`summaries` are the rows for which is_summary holds. They go only if no case follows the first."""
-    kept = np.ones(table.rows, bool)
-    if summaries:
-        later = slice(summaries[0], None)
-        filled = np.any([column.texts()[later].is_valid() for column in table.columns.values()], axis=0)
-        if summaries[0] > len(summaries) and set(np.flatnonzero(filled) + summaries[0]) <= set(summaries):
-            kept[later] = False
-            _report(table, summaries, "totals or other summaries")
-    if headers := _further_headers(table):
-        kept[headers] = False
-        _report(table, headers, "a further header")
-    return table if kept.all() else table.only(kept)
-
-
-def _further_headers(table: Table) -> list[int]:
-    """Leading rows, as survey tools export them, in which every filled cell is words that no other row has."""
-    if table.rows < _LEAST_ROWS:
-        return []
-    rows = []
+def further_header_rows(columns: Sequence[Cells]) -> int:
+    """How many leading rows hold, as survey tools export them, only words that no other row has."""
+    if not columns or len(columns[0].of_row) < _LEAST_ROWS:
+        return 0
     for row in range(_MOST_HEADER_ROWS):
-        texts = {name: column.cell_texts[column.codes[row]].as_py() for name, column in table.columns.items()}
-        filled = [table.columns[name] for name, text in texts.items() if text]
-        if len(filled) < 2 or any(re.fullmatch(r"[-+\u2212]?[\d., eE+-]*", texts[column.name]) for column in filled):
-            break
-        if any(np.count_nonzero(column.codes == column.codes[row]) > 1 for column in filled):
-            break
-        rows.append(row)
-    return rows
+        filled = [(cells, cells.of_row[row]) for cells in columns if not cells.is_missing[cells.of_row[row]]]
+        if len(filled) < 2 or any(cells.counts[cell] > 1 or not cells.is_text for cells, cell in filled):
+            return row
+        texts = [cells.text(cell) for cells, cell in filled]
+        if any(not re.search(r"[^\W\deE]", text) or is_non_answer(text) for text in texts):
+            return row
+        # Two rare answers could be a respondent's, unless they stand above numbers or are whole sentences.
+        above_numbers = any(np.isfinite(cells.numbers(".")).any() for cells, _ in filled)
+        if not above_numbers and len(set(texts)) < 3 and min(map(len, texts)) < 15:
+            return row
+    return _MOST_HEADER_ROWS
 
 
-def _report(table: Table, rows: list[int], what: str) -> None:
-    lines = listing(table.lines[row] for row in rows) if table.lines is not None else ""
-    logging.getLogger("lcasim").warning("%s: passed over line %s, as %s.", table.source, lines, what)
+def summary_rows(columns: Mapping[str, Cells]) -> Iterator[tuple[str, Doubt]]:
+    """Rows with a word such as Total that is no answer elsewhere. Mean and its like also need an unusual number."""
+    for name, cells in columns.items():
+        if not cells.is_text:
+            continue
+        lone = np.flatnonzero(cells.counts == 1)
+        closing = np.intersect1d(lone, cells.of_row[-_CLOSING_ROWS:])
+        found = [cell for cell in closing if re.match(_SUMMARY, cells.text(cell), re.IGNORECASE)]
+        found = [cell for cell in found if _is_unusual(cells.first_row([cell]), cells, list(columns.values()))]
+        if np.isnan(cells.numbers(".")[~cells.is_missing]).any():
+            found += list(np.flatnonzero(cells.matching(_TOTAL) & ((cells.counts == 1) | cells.matching("^sub"))))
+        for cell in found:
+            remedy = "Delete the row or, if it is a case, add --keep {columns}."
+            yield name, Doubt(f"{cells.text(cell)!r}, so this row looks like a summary", remedy, [cell])
+
+
+def _is_unusual(row: int, own: Cells, columns: Sequence[Cells]) -> bool:
+    word = own.text(own.of_row[row]).lower()
+    others = [cells for cells in columns if cells is not own]
+    if any(cells.among([word]).any() for cells in others):
+        return False
+    return any(
+        cells.counts[cell] == 1 and re.search(r"\d", cells.text(cell))
+        for cells in others
+        for cell in [cells.of_row[row]]
+    )

@@ -1,64 +1,52 @@
 """Text files: CSV, TSV and columns set apart by spaces."""
 
 import csv
+import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
-from lcasim.data.grid import HEADER_SEARCH_ROWS, Header, Row, find_header, gather
-from lcasim.data.table import Table
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from lcasim.data.grid import HEADER_SEARCH_ROWS, Cases, Header, MentionCounter, Row, find_header, given_header
+from lcasim.data.source import Body, Source
 from lcasim.errors import InputError
 from lcasim.files import read_text
-from lcasim.names import folded
 
 MAX_FILE_BYTES = 2 * 2**30
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_BATCH_CELLS = 1_000_000
 
 
-def read_delimited(path: Path, wanted: Sequence[str], names: Sequence[str], keep_all: bool) -> Table:
+def open_delimited(path: Path, mentions: MentionCounter, names: Sequence[str]) -> Source:
     """The separator is the one under which the wanted columns appear. `names` stands in for a header."""
     text = read_text(path, MAX_FILE_BYTES).rstrip("\x1a")  # old programs end a file with Ctrl-Z
     tops = {separator: _top(text, separator) for separator in _SEPARATORS}
-    headers = {
-        separator: given_header(top, names) if names else find_header(top, wanted) for separator, top in tops.items()
-    }
-    separator = max(headers, key=lambda mark: (headers[mark].matches, len(headers[mark].names) > 1))
+    headers = {mark: given_header(top, names) if names else find_header(top, mentions) for mark, top in tops.items()}
+    widths = {mark: len(header.names) for mark, header in headers.items()}
+    widths[" "] = min(widths[" "], 2)  # names hold spaces more often than the other marks
+    separator = max(headers, key=lambda mark: (headers[mark].matches, widths[mark]))
+    if wrapped := bool(names) and not headers[separator].matches:
+        separator = max(", ", key=lambda mark: sum(len(cells) for _, cells in tops[mark]))
     header = headers[separator]
-    if not any(header.names):
+    if not header.names or not text.strip():
         raise InputError(f"{path}: the file is empty. Check the path.")
-    if names and not header.matches:
-        widths = [len(top[-1][1]) for top in tops.values() if top]
-        raise InputError(
-            f"{path}: --names gives {len(names)} names, but rows have {max(widths, default=0)} cells. Name them all."
-        )
-    body = [cells for line, cells in tops[separator] if line > header.line and cells]
-    if not names and body and _has_row_names(body, len(header.names)):
+    body = [(line, cells) for line, cells in tops[separator] if line > header.line]
+    if not names:  # a name may hold line breaks
+        own = next(cells for line, cells in tops[separator] if line == header.line)
+        header = header._replace(line=header.line + len(re.findall(r"\r\n?|\n", " ".join(own))))
+    if not names and _has_row_names([cells for _, cells in body if cells], len(header.names)):
         header = header._replace(names=["", *header.names])
-    try:
-        table = gather(
-            str(path), _rows(text, separator), header, [*wanted, *filter(None, header.names)] if keep_all else wanted
-        )
-    except csv.Error as error:
-        raise InputError(f"{path}: {error}. Close each quotation mark, or remove it.") from None
-    return replace(table, likely_decimal="," if separator == ";" else ".")
-
-
-def given_header(top: list[Row], names: Sequence[str]) -> Header:
-    """The user's names, set above the first row that is as wide as they are and does not repeat them."""
-    fitting = [
-        line
-        for line, cells in top
-        if len(cells) >= len(names) and not any(map(str.strip, cells[len(names) :]))
-        if list(map(folded, cells[: len(names)])) != list(map(folded, names))
-    ]
-    # A row of numbers is data even if it does not fit, and is then reported.
-    numeric = [line for line, cells in top if any(cells) and not any(map(str.isalpha, "".join(cells)))]
-    return Header(len(fitting), min(fitting + numeric, default=1) - 1, list(names))
+    load = partial(_load, str(path), text, separator, header, wrapped)
+    return Source(str(path), header.names, load, path.suffix.lower(), separator, is_grid=True)
 
 
 def _has_row_names(body: list[list[str]], width: int) -> bool:
@@ -78,23 +66,100 @@ def _top(text: str, separator: str) -> list[Row]:
     return rows
 
 
-def _rows(text: str, separator: str) -> Iterator[Row]:
+def _load(where: str, text: str, separator: str, header: Header, wrapped: bool, positions: Sequence[int]) -> Body:
+    cases, width = Cases(where, header), len(header.names)
+    rows = _rows(text, separator, None if wrapped else header)
+    records = cases.among(_unwrapped(where, rows, header) if wrapped else rows)
+    parts = []
+    try:
+        while batch := list(islice(records, 1 + _BATCH_CELLS // width)):
+            parts.append(_parsed(batch, separator, width, positions, cases))
+    except csv.Error as error:
+        raise InputError(f"{where}: {error}. Close each quotation mark, or remove it.") from None
+    columns = [
+        pa.chunked_array([chunk for part in parts for chunk in part[str(position)].chunks], pa.string())
+        for position in positions
+    ]
+    return Body(columns, np.array(cases.lines), cases.empty_rows)
+
+
+def _parsed(batch: list[Any], separator: str, width: int, positions: Sequence[int], cases: Cases) -> pa.Table:
+    """The wanted cells of the last cases, which are whole lines or lists of cells."""
+    content = "\n".join(
+        row if isinstance(row, str) else separator.join('"' + cell.replace('"', '""') + '"' for cell in row)
+        for row in batch
+    ).encode()
+    wanted, misfits = [str(position) for position in positions], []
+
+    def note_misfit(row: Any) -> str:
+        misfits.append(row)
+        return "skip"
+
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(content + b"\n"),
+        pyarrow.csv.ReadOptions(
+            use_threads=False, block_size=len(content) + 1, column_names=list(map(str, range(width)))
+        ),
+        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=note_misfit),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted),
+    )
+    if misfits:
+        raise cases.ragged(cases.lines[misfits[0].number - 1 - len(batch)], misfits[0].actual_columns)
+    if len(table) != len(batch):
+        raise csv.Error(f"a quotation mark is left open after line {cases.lines[-len(batch)] - 1}")
+    return table
+
+
+def _rows(text: str, separator: str, header: Header | None = None) -> Iterator[tuple[int, Any]]:
+    """Each row's line and cells. Given a header, only the rows below it, and ordinary ones are left as whole lines."""
     lines: Iterator[str] = (match[0] for match in _LINE.finditer(text))
     if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    previous = width = 0
-    try:
-        for cells in reader:
-            if reader.line_num > previous + 1 and _swallows_a_row(cells, separator, width):
+        lines = (" ".join(line.split()) + "\n" for line in lines)
+    number, width = (header.line, len(header.names)) if header else (0, 0)
+    lines = islice(lines, number, None)
+    padding, padded_quote = f'{separator} \t"\r\n', f'{separator} "'
+    not_cases = ("#", next(filter(None, header.names))) if header else ()
+    for line in lines:
+        number += 1
+        inner = line.strip(padding)
+        is_ordinary = header and line.count(separator) == width - 1 and separator in inner
+        if is_ordinary and not (inner.startswith(not_cases) or line.count('"') % 2 or padded_quote in line):
+            yield number, line.rstrip("\r\n")
+            continue
+        reader = csv.reader(chain([line], lines), delimiter=separator, skipinitialspace=True)
+        try:
+            cells = next(reader)
+            if reader.line_num > 1 and _swallows_a_row(cells, separator, width):
                 raise csv.Error("a quotation mark is left open")
-            yield previous + 1, cells
-            previous, width = reader.line_num, len(cells) or width
-    except csv.Error as error:
-        raise csv.Error(f"line {previous + 1}: {error}") from None
+        except csv.Error as error:
+            raise csv.Error(f"line {number}: {error}") from None
+        yield number, cells
+        if header is None:
+            width = len(cells) or width
+        number += reader.line_num - 1
 
 
 def _swallows_a_row(cells: list[str], separator: str, width: int) -> bool:
-    """Whether a cell of several lines holds a whole line that looks like the row above."""
+    """Whether a cell of several lines holds a whole line that looks like a row."""
     inner_lines = (line for cell in cells for line in cell.splitlines(keepends=True)[1:] if line[-1] in "\r\n")
     return width > 1 and any(line.count(separator) == width - 1 for line in inner_lines)
+
+
+def _unwrapped(where: str, rows: Iterable[Row], header: Header) -> Iterator[Row]:
+    """As in Mplus, a record may go on over several lines. Each must end where a line does."""
+    width, first_line, record = len(header.names), 0, list[str]()
+    logging.getLogger("lcasim").warning("%s: no line has %d values, so each case takes several lines.", where, width)
+    for line, cells in rows:
+        if line > header.line:
+            first_line = first_line if record else line
+            record += cells[:-1] if cells[-1:] == [""] else cells
+        if len(record) > width:
+            break
+        if len(record) == width:
+            yield first_line, record
+            record = []
+    if record:
+        raise InputError(
+            f"{where}:{first_line}: --names gives {width} names, but the row that starts here has {len(record)} cells. "
+            "Name them all."
+        )

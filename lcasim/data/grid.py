@@ -1,22 +1,17 @@
-"""Rows of cells, from a text file or a spreadsheet: finding the header, and gathering the wanted columns."""
+"""Rows of cells, from a text file or a spreadsheet: finding the header, and telling cases from notes."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-import pyarrow as pa
-
-from lcasim.data.annotations import is_summary, without_annotations
-from lcasim.data.table import Column, Table
-from lcasim.errors import InputError, suggestion
+from lcasim.data.source import cell_text
+from lcasim.errors import InputError
 from lcasim.names import folded
 
 HEADER_SEARCH_ROWS = 100
-_BATCH_CELLS = 500_000
 
 Row: TypeAlias = tuple[int, list[str]]  # a line number and its cells
+MentionCounter: TypeAlias = Callable[[Iterable[str]], int]
 
 
 class Header(NamedTuple):
@@ -25,78 +20,96 @@ class Header(NamedTuple):
     names: list[str]
 
 
-def find_header(rows: Iterable[Row], wanted: Sequence[str]) -> Header:
-    """The row near the top that names the most wanted columns. Titles and notes above it are passed over."""
-    sought = set(map(folded, wanted))
-    headers = [
-        Header(len(sought & set(map(folded, names))), line, names)
-        for line, cells in islice(rows, HEADER_SEARCH_ROWS)
-        if any(names := [cell.strip() for cell in cells])
-    ]
+def find_header(top: Iterable[Row], mentions: MentionCounter) -> Header:
+    """The row that names the most wanted columns. Titles and notes above it are passed over."""
+    headers = [Header(mentions(names), line, names) for line, cells in top if (names := _trimmed(cells))]
     return max(headers, key=lambda header: (header.matches, len(header.names)), default=Header(0, 0, []))
 
 
-def positions(source: str, names: Sequence[str], wanted: Sequence[str]) -> dict[str, int]:
-    """Where each wanted column is. Its letter case matters only if two columns differ in nothing else."""
-    by_folded: dict[str, list[int]] = {}
-    for position, name in enumerate(names):
-        by_folded.setdefault(folded(name), []).append(position)
-    found: dict[str, int] = {}
-    for name in wanted:
-        alike = by_folded.get(folded(name), [])
-        alike = [position for position in alike if names[position].strip() == name] or alike
-        if not alike:
-            hint = "" if found else " If the file has no header, name its columns with --names."
-            hint = " Put commas between names." if " " in name else hint
-            raise InputError(f"{source}: there is no column {name}. {suggestion(name, filter(None, names))}{hint}")
-        if len(alike) > 1:
-            raise InputError(f"{source}: columns {alike[0] + 1} and {alike[1] + 1} are both called {name}. Rename one.")
-        found[name] = alike[0]
-    return found
+def given_header(top: list[Row], names: Sequence[str]) -> Header:
+    """The user's names, set above the first row that is as wide as they are and does not repeat them."""
+    fitting = [
+        line
+        for line, cells in top
+        if len(cells) >= len(names) >= len(_trimmed(cells))
+        if list(map(folded, cells[: len(names)])) != list(map(folded, names))
+    ]
+    # A row of numbers is data even if it does not fit, and is then reported.
+    numeric = [line for line, cells in top if any(cells) and not any(map(str.isalpha, "".join(cells)))]
+    return Header(len(fitting), min(fitting + numeric, default=1) - 1, list(names))
 
 
-def gather(source: str, rows: Iterable[Row], header: Header, wanted: Sequence[str]) -> Table:
-    """The wanted columns of the rows below the header."""
-    found = positions(source, header.names, wanted)
-    lines, summaries = array("q"), list[int]()
-    body = _body(source, rows, header, lines, summaries)
-    chunks: dict[str, list[pa.Array]] = {name: [] for name in found}
-    while batch := list(islice(body, 1 + _BATCH_CELLS // len(header.names))):
-        columns = list(zip(*batch, strict=False))
-        for name, position in found.items():
-            chunks[name].append(pa.array(columns[position], pa.string()))
-    gathered = {name: Column.of(name, pa.chunked_array(chunks.pop(name), pa.string())) for name in found}
-    return without_annotations(Table(source, gathered, len(lines), np.array(lines)), summaries)
+def _trimmed(cells: list[str]) -> list[str]:
+    names = [cell.strip() for cell in cells]
+    while names and not names[-1]:
+        names.pop()
+    return names
 
 
-def _body(
-    source: str, rows: Iterable[Row], header: Header, lines: "array[int]", summaries: list[int]
-) -> Iterator[list[str]]:
-    """Each row of data, at the header's width. Notes the line of each, and which look like summaries."""
-    width = max(position for position, name in enumerate(header.names) if name) + 1
-    note: Row | None = None
-    for line, cells in rows:
-        if line <= header.line or cells == header.names:  # files that were joined repeat their header
-            continue
-        if len(cells) < width or any(map(str.strip, cells[width:])):
-            if not any(map(str.strip, cells)) or cells[0].startswith("#"):
+class Cases:
+    """Passes over blank lines, comments, repeated headers and footnotes, and notes each case's line."""
+
+    def __init__(self, where: str, header: Header) -> None:
+        self._where, self._names = where, header.names
+        self.lines = array("q")
+        self.empty_rows: list[int] = []
+
+    def among(self, rows: Iterable[tuple[int, Any]]) -> Iterator[Any]:
+        """Each row is a list of cells, or else a whole line that is known to be a case."""
+        width, after_gap = len(self._names), False
+        notes: list[tuple[int, Any]] = []  # footnotes, unless a case follows them
+        for line, cells in rows:
+            filled = width if isinstance(cells, str) else _filled(cells)
+            if isinstance(cells, str):
+                pass
+            elif not filled:
+                after_gap = True
+                if len(cells) < max(width, 2) or notes:
+                    continue
+                self.empty_rows.append(len(self.lines))
+            elif self._is_header_or_comment(cells, filled):
                 continue
-            if len(cells) == 1 and lines and any(map(str.isalpha, cells[0])):  # a footnote, if no data follow
-                note = note or (line, cells)
+            elif filled == 1 and self.lines and self._is_note(cells, after_gap):
+                notes.append((line, cells))
                 continue
-            note = note or (line, cells)
-            raise _ragged(source, note, width)
-        if note and any(cells):
-            raise _ragged(source, note, width)
-        if is_summary(cells):
-            summaries.append(len(lines))
-        lines.append(line)
-        yield cells
+            for note_line, note in notes:
+                yield self._case(note_line, note)
+            notes.clear()
+            after_gap = not filled
+            yield self._case(line, cells)
+
+    def _is_header_or_comment(self, cells: list[Any], filled: int) -> bool:
+        first = cell_text(cells[0]).strip()
+        if first.startswith("#") and (len(cells) < len(self._names) or (filled == 1 and first.startswith("# "))):
+            return True
+        return first == self._names[0] and _trimmed(list(map(cell_text, cells))) == self._names  # joined files
+
+    def _is_note(self, cells: list[Any], after_gap: bool) -> bool:
+        text = cells[0].strip() if isinstance(cells[0], str) else ""
+        is_set_apart = len(cells) < len(self._names) or (after_gap and " " in text and len(self._names) > 1)
+        return is_set_apart and any(map(str.isalpha, text))
+
+    def _case(self, line: int, cells: Any) -> Any:
+        self.lines.append(line)
+        if isinstance(cells, str):
+            return cells
+        width = len(self._names)
+        if len(cells) < width or _filled(cells[width:]):
+            raise self.ragged(line, len(cells))
+        return cells[:width]
+
+    def ragged(self, line: int, cells: int) -> InputError:
+        return InputError(
+            f"{self._where}:{line}: this row has {cells} cells, but there are {len(self._names)} column names. "
+            "Give every row a cell for each column, and quote any text that holds the separator."
+        )
 
 
-def _ragged(source: str, row: Row, width: int) -> InputError:
-    line, cells = row
-    return InputError(
-        f"{source}:{line}: this row has {len(cells)} cells, but there are {width} column names. "
-        "Give every row a cell for each column, and quote any text that holds the separator."
-    )
+def _filled(cells: list[Any]) -> int:
+    """How many cells hold something, counted no further than 2."""
+    count = 0
+    for cell in cells:
+        count += cell is not None and (not isinstance(cell, str) or bool(cell.strip()))
+        if count == 2:
+            break
+    return count

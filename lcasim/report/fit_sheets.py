@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lcasim.analysis.assemble import Assembled
 from lcasim.analysis.results import FitResults, ModelFit
-from lcasim.data.assemble import Assembled
 from lcasim.estimation.estimates import Z_95, Estimates
 from lcasim.estimation.solution import Solution
 from lcasim.report.layout import Row, figures, listed
@@ -23,8 +23,8 @@ _PROFILE_KINDS = {
 
 
 def fit_report(results: FitResults) -> Iterator[Sheet | str]:
-    yield from results.source.notes
-    yield f"Cases: {results.entries[0].row['n']:,}."
+    yield _reading_sheet(results.source)
+    yield f"\nCases: {results.entries[0].row['n']:,}."
     yield from _comparison(results)
     yield from (f"! {_name(results, one)}: {one.row['problem']}." for one in results.entries if one.row["problem"])
     chosen = results.chosen
@@ -41,6 +41,19 @@ def fit_report(results: FitResults) -> Iterator[Sheet | str]:
     note = "Chi-square over its degrees of freedom. A value over about 4 suggests dependence within classes."
     sheet = Sheet("residuals", "Largest bivariate residuals", ["variable", "other"], note)
     yield listed(sheet, results.residuals.slice(0, _MOST_RESIDUALS).to_pylist(), figures({"residual": 2}))
+
+
+def _reading_sheet(source: Assembled) -> Sheet:
+    rows = []
+    for name, column in source.read.columns.items():
+        kind = column.kind
+        if name in source.covariate_levels:
+            kind += f"; dummy-coded, with {column.labelled(column.levels[0])} as the reference"
+        rows.append(([name, kind], [Cell(f"{column.missing:,}"), Cell(f"{column.blanked:,}")]))
+    headings = [Heading("", "missing"), Heading("", "of those, by --missing")]
+    return Sheet(
+        "variables", f"How the {source.read.rows:,} rows were read", ["variable", "read as"], "", headings, rows
+    )
 
 
 def _name(results: FitResults, entry: ModelFit) -> str:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from lcasim.columns import CLASSIFICATION, ENUMERATION, RECOVERY
-from lcasim.data.readers import read_table
+from lcasim.data.columns import Reading
+from lcasim.data.file import open_data
 from lcasim.errors import InputError, listing, suggestion
 from lcasim.study.factors import Factor
 from lcasim.study.schema import PublishedSection
@@ -47,8 +48,8 @@ def read_published(section: PublishedSection, folder: Path, factors: Sequence[Fa
 
 
 def _read_file(path: Path, factors: Sequence[Factor], replications: int) -> Iterator[Figure]:
-    table = read_table(path, ["model"], keep_all=True)
-    columns = {name.lower(): column for name, column in table.columns.items()}
+    file = open_data(path, ["model"])
+    columns = {name.lower(): name for name in [file.column("model"), *file.resolve("*")]}
     measures = [name for name in columns if name in _TABLE_OF or name == "count" or _CHOSE.fullmatch(name)]
     if not measures:
         known = listing(["chose_K", "count", *_TABLE_OF])
@@ -58,8 +59,9 @@ def _read_file(path: Path, factors: Sequence[Factor], replications: int) -> Iter
             raise InputError(
                 f"{path}: there is no column for the factor {factor.name}. {suggestion(factor.name, columns)}"
             )
-    texts = {name: column.texts().to_pylist() for name, column in columns.items()}
-    numbers = {name: table.numbers(columns[name]) for name in measures}
+    table = file.read({name: Reading.FIGURES if name in measures else Reading.TEXT for name in columns})
+    texts = {name: table.columns[name].row_identifiers().to_pylist() for name in columns if name not in measures}
+    numbers = {name: table.columns[name].values for name in measures}
     for row in range(table.rows):
         levels = {
             factor.name: factor.find(texts[factor.name.lower()][row] or "")

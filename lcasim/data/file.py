@@ -1,0 +1,160 @@
+"""The way in: open a source, resolve lists of its columns, and read the wanted ones."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from lcasim.data.annotations import further_header_rows, summary_rows
+from lcasim.data.answers import Answers
+from lcasim.data.cells import Cells
+from lcasim.data.columns import ReadColumn, ReadData, Reading
+from lcasim.data.decimals import decimal_marks
+from lcasim.data.doubts import Doubt, question
+from lcasim.data.frequencies import respondents_doubt
+from lcasim.data.lists import ColumnNames, Names, arguments, mention_counter
+from lcasim.data.options import ReadingOptions, Rules, column_rules
+from lcasim.data.readers import open_source
+from lcasim.data.readings import read_column
+from lcasim.data.source import Body, Source
+from lcasim.errors import InputError, listing
+
+_warn = logging.getLogger("lcasim").warning
+
+
+def open_data(data: Any, mentioned: Iterable[Names], options: ReadingOptions | None = None) -> "DataFile":
+    """Open a source as far as its column names.
+
+    Args:
+        data: A path, an Arrow table, a data frame or a mapping of columns.
+        mentioned: The user's lists of columns, as typed. They pick the separator, the sheet and the header row,
+            so a name that turns out to be no column does no harm.
+        options: How to read it.
+    """
+    options = options or ReadingOptions()
+    mentions = mention_counter(text for given in mentioned for text in arguments(given))
+    sheet = None if options.sheet is None else str(options.sheet)
+    return DataFile(open_source(data, mentions, options.header(), sheet), options)
+
+
+class DataFile:
+    def __init__(self, source: Source, options: ReadingOptions) -> None:
+        self.source, self.options = source, options
+        self.header = ColumnNames(source.where, source.names)
+
+    def resolve(self, given: Names) -> list[str]:
+        """The file's own names for `given`: names, ranges, runs and wildcards, in any letter case."""
+        return self.header.resolve(given)
+
+    def column(self, name: str) -> str:
+        """The file's own name for the one column that `name` means."""
+        return self.source.names[self.header.position(name)]
+
+    def read(self, wanted: Mapping[str, Reading], levels: Mapping[str, Sequence[str]] | None = None) -> ReadData:
+        """Read some columns, or raise one InputError that lists everything doubtful in them.
+
+        Args:
+            wanted: How to read each column.
+            levels: For new cases, `ReadData.levels` of the earlier fit. Any other category is then an error,
+                and a column may be constant or empty.
+        """
+        rules, bare_codes = column_rules(self.options, self.header)
+        positions = {name: self.header.position(name) for name in wanted}
+        data, body, cells = self._load(positions)
+        doubts = [entry for entry in summary_rows(cells) if not self._rules(rules, entry[0]).keep]
+        if not doubts:
+            own = {name: self._rules(rules, name) for name in wanted}
+            for name in (name for name, reading in wanted.items() if reading.is_modelled):
+                own[name] = replace(own[name], missing=[*own[name].missing, *bare_codes])
+            cells = self._with_blanks_filled({name: cells[name] for name in wanted}, own, body, data)
+            doubts = list(self._read_columns(data, wanted, cells, own, levels))
+            for name, position in positions.items():
+                if position in body.merged and not own[name].keep:
+                    finding = f"a merged cell on line {body.merged[position]}"
+                    remedy = "Unmerge and fill the cells or, to take all but the first as empty, add --keep {columns}."
+                    doubts.append((name, Doubt(finding, remedy)))
+
+        def place(name: str, doubt: Doubt) -> str:
+            return data.place(cells[name].first_row(doubt.cells)) if len(doubt.cells) else data.where
+
+        if doubts:
+            raise question(doubts, place)
+        return data
+
+    def _rules(self, rules: Mapping[str, Rules], name: str) -> Rules:
+        return rules.get(self.column(name) if name in self.header else name, Rules())
+
+    def _load(self, positions: Mapping[str, int]) -> tuple[ReadData, Body, dict[str, Cells]]:
+        """The wanted columns and, where rows were typed by hand, the first, in which a row of totals is named."""
+        where, is_grid = self.source.where, self.source.is_grid
+        if is_grid and 0 not in positions.values() and self.source.names.count(self.source.names[0]) == 1:
+            loaded = {self.source.names[0]: 0, **positions}
+        else:
+            loaded = dict(positions)
+        body, cells = self.source.load(list(loaded.values())), {}
+        for name in reversed(loaded):
+            try:
+                cells[name] = Cells.of(body.columns.pop())
+            except pa.ArrowException:
+                raise InputError(f"{where}: column {name} holds neither numbers nor text. Convert it.") from None
+        skipped = further_header_rows([cells[name] for name in positions]) if is_grid else 0
+        if skipped and body.lines is not None:
+            _warn("%s: passed over line %s, as a further header.", where, listing(body.lines[:skipped]))
+        cells = {name: replace(cells[name], of_row=cells[name].of_row[skipped:]) for name in loaded}
+        rows = len(next(iter(cells.values())).of_row)
+        if not rows:
+            raise InputError(f"{where}: there are no rows of data below the header. Check the file.")
+        return ReadData(where, {}, rows, None if body.lines is None else body.lines[skipped:], skipped), body, cells
+
+    def _with_blanks_filled(
+        self, columns: dict[str, Cells], rules: Mapping[str, Rules], body: Body, data: ReadData
+    ) -> dict[str, Cells]:
+        blanks = {name: own.blank for name, own in rules.items() if own.blank is not None}
+        is_case = np.ones(data.rows, bool)
+        if len(blanks) < len(self.source.names):  # a case would have something in the other columns
+            is_case[[row - data.header_rows for row in body.empty_rows]] = False
+        # A file with no empty cell, such as R's, writes a mark for one.
+        has_empty = any(columns[name].is_empty[columns[name].of_row[is_case]].any() for name in blanks)
+        for name, text in blanks.items():
+            cells = columns[name]
+            columns[name] = cells.filled(
+                (cells.is_empty if has_empty else cells.is_missing)[cells.of_row] & is_case, text
+            )
+        return columns
+
+    def _read_columns(
+        self,
+        data: ReadData,
+        wanted: Mapping[str, Reading],
+        cells: Mapping[str, Cells],
+        rules: Mapping[str, Rules],
+        levels: Mapping[str, Sequence[str]] | None,
+    ) -> Iterator[tuple[str, Doubt]]:
+        """Fills `data.columns`, and yields the doubts."""
+        measured = {name: cells[name] for name in wanted if wanted[name] not in (Reading.IDENTIFIERS, Reading.TEXT)}
+        marks = {} if self.options.decimal else decimal_marks(measured, self.source.likely_decimal)
+        codebook, matched = self.source.codebook, dict[str, bool]()
+        sound: list[ReadColumn] = []
+        for name, reading in wanted.items():
+            decimal, doubt = marks.get(name, (self.options.decimal or ".", None))
+            own_name = self.column(name)
+            labels, ranges = codebook.value_labels.get(own_name, {}), codebook.missing_ranges.get(own_name, ())
+            answers = Answers(name, cells[name], decimal, rules[name], labels, ranges)
+            if doubt and answers.is_given[doubt.cells].any() and not (rules[name].keep and "--keep" in doubt.remedy):
+                doubts = [doubt]
+            else:
+                data.columns[name], doubts = read_column(answers, reading, levels)
+            yield from ((name, doubt) for doubt in doubts)
+            sound += [] if doubts else [data.columns[name]]
+            for code, found in answers.cells_of_code.items():
+                matched[code] = matched.get(code, False) or bool(found.any())
+        if unmatched := [code for code, found in matched.items() if not found]:
+            _warn("--missing: nothing in those columns matches %s.", listing(unmatched))
+        modelled = [column for column in sound if column.reading.is_modelled]
+        for column in sound:
+            is_open = column.reading is Reading.FREQUENCIES and not rules[column.name].keep and levels is None
+            if is_open and (doubt := respondents_doubt(column, modelled)):
+                yield column.name, doubt

@@ -1,0 +1,104 @@
+"""What a user says about how to read a file, and what that means for each column."""
+
+import csv
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from lcasim.data.lists import ColumnNames, Names, arguments
+from lcasim.data.source import Decimal, cell_text
+from lcasim.errors import InputError
+from lcasim.names import expand_names
+
+ByColumn: TypeAlias = str | float | Iterable[str | float] | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ReadingOptions:
+    """How to read a file. A `ByColumn` is text such as "u1-u6:7,9", several such, or {"u1-u6": [7, 9]}.
+
+    Attributes:
+        missing: Codes or labels that mean a missing value. With no columns, for all but weights and identifiers.
+        keep: Columns to take as they are, with no question.
+        blank: What an empty cell means in some columns.
+        order: The order of some columns' categories, from low to high.
+        names: The names of all columns, for a file with no header.
+        sheet: A workbook's sheet, by title or number.
+        decimal: The decimal mark, where the file leaves it in doubt.
+    """
+
+    missing: ByColumn = ()
+    keep: Names = ()
+    blank: ByColumn = ()
+    order: ByColumn = ()
+    names: Names = ()
+    sheet: str | int | None = None
+    decimal: Decimal | None = None
+
+    def header(self) -> list[str]:
+        """As in Mplus, spaces may stand for the commas."""
+        text = ",".join(arguments(self.names))
+        try:
+            return expand_names(text if "," in text else text.split())
+        except ValueError as error:
+            raise InputError(f"--names: {error}") from None
+
+
+@dataclass
+class Rules:
+    """The options that concern one column."""
+
+    missing: list[str] = field(default_factory=list)
+    keep: bool = False
+    blank: str | None = None
+    order: list[str] = field(default_factory=list)
+
+
+def column_rules(options: ReadingOptions, header: ColumnNames) -> tuple[dict[str, Rules], list[str]]:
+    """The rules for each column that the options name, and the missing codes that name no column."""
+    rules = {name: Rules(keep=True) for name in header.resolve(options.keep)}
+    bare_codes: list[str] = []
+    for option in ("missing", "blank", "order"):
+        for names, values in _entries(option, getattr(options, option), header):
+            if option == "missing" and not names:
+                bare_codes += values
+            elif not names or not values or (option == "blank" and len(values) > 1):
+                example = {"missing": "7,9", "blank": "0", "order": "low,mid,high"}[option]
+                raise InputError(
+                    f"--{option}: write the columns, a colon and what holds there, such as u1-u6:{example}."
+                )
+            for name in names:
+                own = rules.setdefault(name, Rules())
+                own.missing += values if option == "missing" else []
+                own.order = values if option == "order" else own.order
+                own.blank = values[0] if option == "blank" else own.blank
+    return rules, bare_codes
+
+
+def _entries(option: str, given: ByColumn, header: ColumnNames) -> Iterator[tuple[list[str], list[str]]]:
+    if isinstance(given, Mapping):
+        for columns, values in given.items():
+            is_list = isinstance(values, Iterable) and not isinstance(values, str)
+            yield header.resolve(str(columns)), list(map(cell_text, values)) if is_list else _values(cell_text(values))
+        return
+    for text in map(cell_text, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]):
+        yield _split(option, text, header)
+
+
+def _split(option: str, text: str, header: ColumnNames) -> tuple[list[str], list[str]]:
+    """At the first colon that follows a list of columns, since a name can hold one too."""
+    fault = None
+    for place in (place for place, character in enumerate(text) if character == ":"):
+        try:
+            return header.resolve(text[:place]), _values(text[place + 1 :])
+        except InputError as error:
+            fault = fault or error
+    if fault:
+        raise InputError(f"--{option} {text}: {fault}")
+    return [], _values(text)
+
+
+def _values(text: str) -> list[str]:
+    """A value that holds a comma stands in double quotation marks."""
+    values = next(csv.reader([" ".join(text.split())], skipinitialspace=True))
+    return [value.strip() for value in values if value.strip()]

@@ -1,0 +1,114 @@
+"""One column, read in the way that was asked for, with whatever is doubtful in it."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lcasim.arrays import Flags
+from lcasim.data.answers import Answers
+from lcasim.data.columns import ReadColumn, Reading
+from lcasim.data.doubts import Doubt, is_non_answer, quoted
+from lcasim.data.levels import read_levels, with_units
+
+_LARGEST_NUMBER = 1e100  # so that squares stay finite
+_LARGEST_COUNT = 1e12
+_warn = logging.getLogger("lcasim").warning
+
+
+def read_column(
+    answers: Answers, asked: Reading, earlier: Mapping[str, Sequence[str]] | None
+) -> tuple[ReadColumn, list[Doubt]]:
+    """`earlier` has the levels of an earlier fit, if these are new cases."""
+    reading = asked
+    if asked in (Reading.COVARIATE, Reading.OUTCOME):
+        has_levels = _is_categorical(answers, asked) if earlier is None else answers.name in earlier
+        reading = Reading.CATEGORIES if has_levels else Reading.NUMBERS
+    if reading.has_levels:
+        column, doubts = read_levels(answers, reading, None if earlier is None else earlier[answers.name])
+        if asked is not reading and earlier is None:
+            doubts = with_units(answers) or doubts
+    elif reading in (Reading.IDENTIFIERS, Reading.TEXT):
+        column, doubts = _read_identifiers(answers, reading), []
+    else:
+        column, doubts = _read_numbers(answers, reading), list(_number_doubts(answers, reading))
+    if earlier is None and not doubts and asked not in (Reading.TEXT, Reading.FIGURES):
+        doubts = list(_lack_of_variety(column, asked))
+    return replace(column, blanked=int(answers.cells.counts[answers.is_blanked].sum())), doubts
+
+
+def _is_categorical(answers: Answers, asked: Reading) -> bool:
+    """Words make a column categorical only if it is not mostly numbers, where they would be slips."""
+    values, _ = answers.distinct
+    if answers.cells.declared_levels or answers.rules.order or (asked is Reading.OUTCOME and len(values) <= 2):
+        return True
+    if len(answers.words) and answers.rules.keep:
+        return True
+    if len(values) > 2 and all(value in answers.labels for value in values.tolist()):
+        advice = "%s has value labels, but is taken as a number. To use its categories, add --categorical %s."
+        _warn(advice, answers.name, answers.name)
+    return len(values) <= 2 and not all(is_non_answer(answers.text(cell)) for cell in answers.words)
+
+
+def _read_numbers(answers: Answers, reading: Reading) -> ReadColumn:
+    values, place = answers.distinct
+    code_of_cell = np.full(len(answers.numbers), -1, np.int32)
+    code_of_cell[answers.figures] = place
+    return ReadColumn(answers.name, reading, code_of_cell[answers.cells.of_row], values)
+
+
+def _number_doubts(answers: Answers, reading: Reading) -> Iterator[Doubt]:
+    def cells_where(condition: Flags) -> list[int]:
+        return [cell for cell in answers.figures[condition][:20].tolist() if cell not in suspects]
+
+    suspects = []
+    if len(answers.words):
+        yield answers.missing_doubt(answers.words, "which is not a number", "Otherwise correct it.")
+    if reading.is_modelled and not answers.rules.keep:
+        suspects = [cell for cell in answers.suspects(is_scale=False) if np.isfinite(answers.numbers[cell])]
+    if suspects:
+        keep = "If it is a real value, add --keep {columns}."
+        yield answers.missing_doubt(suspects, "which may stand for a missing answer", keep)
+    numbers, is_whole = answers.numbers[answers.figures], reading in (Reading.COUNTS, Reading.FREQUENCIES)
+    if huge := cells_where(np.abs(numbers) > (_LARGEST_COUNT if is_whole else _LARGEST_NUMBER)):
+        yield answers.missing_doubt(huge, "which is too large", "Otherwise rescale it.")
+    if reading not in (Reading.NUMBERS, Reading.FIGURES) and (negative := cells_where(numbers < 0)):
+        yield answers.missing_doubt(negative, f"but {reading} are never negative", "Otherwise correct it.")
+    if is_whole and (broken := cells_where(numbers % 1 > 0)):
+        option = "--continuous" if reading is Reading.COUNTS else "--sampling-weights"
+        finding = f"{quoted([answers.text(broken[0])])}, but {reading} are whole numbers"
+        yield Doubt(finding, f"Correct it, or use {option} {{columns}}.", broken[:1])
+
+
+def _read_identifiers(answers: Answers, reading: Reading) -> ReadColumn:
+    """Text stays text unless it is all plain whole numbers, so that 007 keeps its zeros."""
+    cells, is_text = answers.cells, reading is Reading.TEXT
+    given = (cells.counts > 0) & ~cells.is_empty if is_text else answers.is_given
+    names = (cells.texts if cells.is_text or is_text else cells.distinct).filter(given)
+    if cells.is_text and not is_text and cells.matching(r"^(0|-?[1-9][0-9]{0,17})$")[given].all():
+        names = names.cast(pa.int64())
+    encoded = pc.dictionary_encode(names)
+    code_of_cell = np.full(len(given), -1, np.int32)
+    code_of_cell[given] = encoded.indices
+    numbers = np.arange(len(encoded.dictionary), dtype=float)
+    codes = code_of_cell[cells.of_row]
+    return ReadColumn(answers.name, reading, codes, numbers, identifiers=encoded.dictionary)
+
+
+def _lack_of_variety(column: ReadColumn, asked: Reading) -> Iterator[Doubt]:
+    if not len(column.numbers):
+        yield Doubt("a missing value in every row", "Leave it out.")
+    elif len(column.numbers) > 1 or not asked.is_modelled:
+        return
+    elif column.reading.has_levels and asked is not Reading.COVARIATE:
+        advice = "%s is constant: every answer is %s. It adds no parameters and says nothing of the classes."
+        _warn(advice, column.name, column.levels[0])
+    elif column.missing > column.blanked:
+        yield Doubt(
+            "one value or nothing", "If an empty cell means 0, add --blank {codes}. Or leave it out.", (), ["0"]
+        )
+    else:
+        yield Doubt("a constant value, so nothing can be estimated for it", "Leave it out.")

@@ -1,0 +1,271 @@
+"""How a column's values are read: what is asked about, what never is, and the options that settle it."""
+
+import shlex
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+
+import lcasim
+from lcasim.data.columns import Reading
+from lcasim.data.file import open_data
+from lcasim.data.options import ReadingOptions
+
+AGREEMENT = ["Strongly disagree", "Disagree", "Neither agree nor disagree", "Agree", "Strongly agree"]
+
+
+def read(values, reading=Reading.CATEGORIES, levels=None, **options):
+    return open_data({"v": values}, ["v"], ReadingOptions(**options)).read({"v": reading}, levels).columns["v"]
+
+
+def question(values, reading=Reading.CATEGORIES, **options):
+    with pytest.raises(lcasim.InputError) as asked:
+        read(values, reading, **options)
+    return str(asked.value)
+
+
+DRAWS = {
+    "0/1": lambda rng, n: rng.integers(0, 2, n),
+    "1/2": lambda rng, n: rng.integers(1, 3, n),
+    "1-4": lambda rng, n: rng.integers(1, 5, n),
+    "1-5": lambda rng, n: rng.integers(1, 6, n),
+    "1-7": lambda rng, n: rng.integers(1, 8, n),
+    "1-9": lambda rng, n: rng.integers(1, 10, n),
+    "0-10": lambda rng, n: rng.integers(0, 11, n),
+    "-3-3": lambda rng, n: rng.integers(-3, 4, n),
+    "-1/1": lambda rng, n: rng.choice([-1, 1], n),
+    "0,3,6,9": lambda rng, n: 3 * rng.integers(0, 4, n),
+    "odd": lambda rng, n: rng.choice([1, 3, 5, 7, 9], n),
+    "ages": lambda rng, n: rng.integers(18, 100, n),
+    "working ages": lambda rng, n: rng.integers(18, 66, n),
+    "old ages": lambda rng, n: np.append(rng.normal(55, 15, n).clip(18, 99).round(), 99),
+    "scores": lambda rng, n: rng.normal(0, 30, n).round(),
+    "mostly positive": lambda rng, n: rng.normal(20, 8, n).round(),
+    "z": lambda rng, n: rng.normal(size=n).round(2),
+    "long tail": lambda rng, n: rng.lognormal(2, 0.8, n).round(),
+    "counts": lambda rng, n: rng.poisson(1.5, n),
+    "counts with gaps": lambda rng, n: np.append(rng.poisson(2, n), [8, 9]),
+    "pay": lambda rng, n: rng.lognormal(10, 1, n).round(-2) * (rng.random(n) < 0.8),
+}
+SCALES = list(DRAWS)[:11]
+
+
+@pytest.mark.parametrize("name", DRAWS)
+def test_ordinary_columns_are_not_questioned(name):
+    rng = np.random.default_rng(0)
+    for n in (100, 500, 5000) * 4:
+        values = DRAWS[name](rng, n)
+        for reading in (Reading.COVARIATE, Reading.CATEGORIES)[: 1 + (name in SCALES)]:
+            np.testing.assert_array_equal(read(values, reading).values, values)
+
+
+@pytest.mark.parametrize("cases", [2, 25])
+@pytest.mark.parametrize(
+    ("name", "codes"),
+    [
+        ("0/1", [-4, -3]),
+        ("0/1", [9]),
+        ("1/2", [7, 9]),
+        ("1-4", [6]),
+        ("1-5", [7, 8, 9]),
+        ("1-5", [-1]),
+        ("1-7", [9]),
+        ("0-10", [77, 88, 99]),
+        ("-3-3", [-9, 9]),
+        ("working ages", [99]),
+        ("ages", [-1, 999]),
+        ("scores", [-999]),
+        ("z", [-95]),
+        ("z", [99.9]),
+        ("z", [9999999]),
+        ("counts", [98]),
+        ("long tail", [-9]),
+        ("pay", [999999999]),
+    ],
+)
+def test_likely_codes_are_asked_about_and_settled_either_way(name, codes, cases):
+    clean = DRAWS[name](np.random.default_rng(1), 500)
+    values, listed = np.append(clean, np.repeat(codes, cases)), ",".join(map(str, codes))
+    for reading in (Reading.COVARIATE, Reading.CATEGORIES)[: 1 + (name in SCALES)]:
+        assert f"--missing v:{listed}. " in question(values, reading)
+        settled = read(values, reading, missing=f"v:{listed}")
+        np.testing.assert_array_equal(settled.values[:500], clean)
+        assert settled.missing == settled.blanked == cases * len(codes)
+        np.testing.assert_array_equal(read(values, reading, keep="v").values, values)
+
+
+@pytest.mark.parametrize(("name", "code"), [("0-10", -1), ("pay", -2), ("old ages", 999)])
+def test_a_common_code_is_noticed_with_no_gap_or_beside_a_tail(name, code):
+    values = np.append(DRAWS[name](np.random.default_rng(2), 500), [code] * 20)
+    assert f"--missing v:{code}." in question(values, Reading.NUMBERS)
+
+
+@pytest.mark.parametrize("word", ["Don\u2019t know", "Refused", "Prefer not to say", "Not applicable", "#REF!", "-"])
+def test_non_answers_are_asked_about(word):
+    values = [*AGREEMENT * 4, word]
+    assert word in question(values)
+    assert read(values, missing=word.upper()).levels == tuple(AGREEMENT)
+    assert read(values, keep="v").levels == (*AGREEMENT, word)
+
+
+def test_one_question_covers_all_columns_and_its_options_can_be_pasted(cli, write):
+    rows = "".join(f"{1 + n % 2},{1 + n // 2 % 2},{AGREEMENT[n % 5]},{n % 13}\n" for n in range(60))
+    path = write("d.csv", 'u1,u2,"how, really",school\n' + rows + "9,9,Don't know,-95\n" * 3)
+    command = ("fit", path, "--items=u1,u2", "--items=how, really", "--class-on=school", "--classes=1")
+    asked = cli(*command, status=2).stderr
+    assert "d.csv:62: columns u1, u2 have '9'" in asked
+    remedies = [line.split("add ")[1].split(". If")[0] for line in asked.splitlines()[1:]]
+    said = " ".join(cli(*command, *shlex.split(" ".join(remedies))).stdout.split())
+    assert "u2 categories: 1, 2 3 3" in said
+    assert "school numbers from 0 to 12 3 3" in said
+
+
+def test_codes_by_column_leave_other_columns_and_weights_alone(caplog):
+    data = {"u": [1, 2, 9, 1], "school": [9, 12, 8, 10], "count": [9, 1, 2, 3], "id": [7, 8, 9, 10]}
+    wanted = {"u": Reading.CATEGORIES, "school": Reading.NUMBERS, "count": Reading.FREQUENCIES}
+    wanted["id"] = Reading.IDENTIFIERS
+    for missing, blanked in [("u:9", [1, 0, 0, 0]), ({"U": [9, 77]}, [1, 0, 0, 0]), (9, [1, 1, 0, 0])]:
+        columns = open_data(data, wanted, ReadingOptions(missing=missing)).read(wanted).columns
+        assert [column.blanked for column in columns.values()] == blanked
+    assert caplog.messages == ["--missing: nothing in those columns matches 77."]
+    assert columns["school"].description == "numbers from 8 to 12; 1 missing, 1 of them by --missing"
+    assert "no column w" in question([1, 2], missing="w:9")
+
+
+@pytest.mark.parametrize("stored", [np.float32, lambda values: np.float32(values).astype(float)])
+def test_a_code_in_single_precision_is_matched(stored):
+    values = stored([0.1, 0.7, 1.3, 0.4] * 5 + [99.9])
+    assert "--missing v:99.9." in question(values, Reading.NUMBERS)
+    assert read(values, Reading.NUMBERS, missing=99.9).blanked == 1
+
+
+def test_labels_are_asked_about_matched_and_printed(cli, tmp_path):
+    frame = pd.DataFrame({"q": [1, 2, 3, 1, 2] * 8, "r": ["a", "b", "x", "a"] * 10, "g": [1, 2, 3, 3] * 10})
+    labels = {"q": {1: "Yes", 2: "No", 3: "DK"}, "r": {"x": "Refused"}, "g": {1: "North", 2: "East", 3: "South"}}
+    pyreadstat.write_sav(frame, tmp_path / "d.sav", variable_value_labels=labels)
+    command = ("fit", tmp_path / "d.sav", "--items=q,r", "--class-on=g", "--classes=1")
+    asked = cli(*command, status=2).stderr
+    assert "'3 (DK)'" in asked
+    assert "'x (Refused)'" in asked
+    result = cli(*command, "--missing=dk,refused")
+    assert "q categories: 1 (Yes), 2 (No) 8 8 r categories: a, b 10 10" in " ".join(result.stdout.split())
+    assert "add --categorical g" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        AGREEMENT,
+        ["Very dissatisfied", "Somewhat dissatisfied", "Neutral", "Satisfied"],
+        ["Disagree strongly", "Disagree a little", "Agree a little", "Agree strongly"],
+        ["SD", "D", "N", "A", "SA"],
+        ["Never", "Rarely", "Sometimes", "Often", "Always"],
+        ["Poor", "Fair", "Good", "Very good", "Excellent"],
+        ["Unchecked", "Checked"],
+        ["Under 18", "18-24", "25-99", "100+"],
+        ["0", "1", "2", "3+"],
+        ["1 - low", "2", "10 - high"],
+    ],
+)
+def test_known_scales_have_their_own_order(levels):
+    for reading in (Reading.CATEGORIES, Reading.ORDERED):
+        column = read(sorted(levels) * 9, reading)
+        assert [column.levels[code] for code in column.codes] == sorted(levels) * 9
+        assert column.levels == tuple(levels)
+
+
+def test_other_text_declared_ordinal_needs_an_order():
+    values = ["silver", "gold", "bronze"] * 4
+    assert read(values).levels == ("bronze", "gold", "silver")
+    assert "--order v:bronze,gold,silver" in question(values, Reading.ORDERED)
+    assert "--order" in question(["3 days", "2 weeks"], Reading.ORDERED)
+    assert read(values, Reading.ORDERED, order="v:tin,Bronze,silver,gold").codes[:3].tolist() == [1, 2, 0]
+    assert "'gold', which --order does not list" in question(values, order="v:bronze,silver")
+    assert read([1, 2, 3], order={"v": [3, 2, 1]}).levels == ("3", "2", "1")
+
+
+@pytest.mark.parametrize(
+    ("values", "count"), [("T F N", 3), ("1 0 N", 3), ("Y N U", 3), ("Y yes N No NO.", 2), ("T true F FALSE", 2)]
+)
+def test_only_spellings_of_one_word_are_merged(values, count):
+    assert len(read(values.split() * 9).levels) == count
+
+
+@pytest.mark.parametrize(
+    ("values", "reading", "phrase"),
+    [
+        (["1", "0", "yes", "no"] * 9, Reading.CATEGORIES, "may be one answer"),
+        (["1", "0"] * 30 + ["l"], Reading.CATEGORIES, "'l', among numbers"),
+        (["1", "2", "3", "1,2"] * 9, Reading.COVARIATE, "several answers"),
+        (["1", None] * 9, Reading.CATEGORIES, "--blank v:0"),
+        (["x", ""] * 9, Reading.ORDERED, "--blank v:0"),
+        (list(range(40)), Reading.CATEGORIES, "as an ID has"),
+        (["3/1/2020", "4/1/2020"] * 9, Reading.COVARIATE, "dates"),
+        (["$15,000", "$9,000"] * 9, Reading.COVARIATE, "a number with a unit"),
+    ],
+)
+def test_other_doubts_are_settled_by_keep(values, reading, phrase):
+    assert phrase in question(values, reading)
+    assert len(read(values, reading, keep="v").levels) == len(set(values) - {None, ""})
+
+
+def test_blank_fills_the_empty_cells_of_cases_only(write):
+    def filled(content, wanted):
+        options = ReadingOptions(blank="q*:0")
+        data = open_data(write("d.csv", content), wanted, options).read(dict.fromkeys(wanted, Reading.CATEGORIES))
+        return data.columns["q1"].codes.tolist()
+
+    assert filled("q1,q2,id\n1,,1\n,1,2\nNA,,3\n,,\n", ["q1", "q2"]) == [1, 0, -1, -1]
+    assert filled("q1,q2\n1,\n,\n,1\n,\n", ["q1", "q2"]) == [1, 0, 0, 0]
+    assert filled("q1,q2\n1,NA\nNA,1\n", ["q1", "q2"]) == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("values", "reading", "phrase"),
+    [
+        ([0, 1, 2.5], Reading.COUNTS, "counts are whole numbers"),
+        ([0, 1, -1], Reading.COUNTS, "never negative"),
+        ([1, 2.5], Reading.FREQUENCIES, "--sampling-weights v"),
+        ([1.5, -0.5], Reading.SAMPLING_WEIGHTS, "never negative"),
+        ([3, 3], Reading.NUMBERS, "constant"),
+        ([None, None], Reading.CATEGORIES, "missing value in every row"),
+        (list(range(101)) * 2, Reading.CATEGORIES, "limit of 100"),
+    ],
+)
+def test_values_that_the_reading_rules_out_are_refused_even_if_kept(values, reading, phrase):
+    assert phrase in question(values, reading, keep="v")
+
+
+def test_the_column_decides_what_a_covariate_or_outcome_is():
+    kinds = [
+        read(values, reading).reading
+        for reading in (Reading.COVARIATE, Reading.OUTCOME)
+        for values in ([0, 1, 1], [0, 1, 2], ["a", "b", "b"])
+    ]
+    assert [kind is Reading.CATEGORIES for kind in kinds] == [False, False, True, True, False, True]
+
+
+def test_identifiers_keep_their_zeros_and_group_their_rows():
+    column = read(["007", "7", " 007", ""], Reading.IDENTIFIERS)
+    assert (column.codes.tolist(), column.row_identifiers().to_pylist()) == ([0, 1, 0, -1], ["007", "7", "007", None])
+
+
+@pytest.mark.parametrize(("items", "cases"), [(4, 300), (6, 100_000), (12, 2000)])
+def test_frequency_tables_pass_and_weighted_respondents_are_asked_about(items, cases):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.random((cases, items)) < rng.choice([0.2, 0.8], (cases, 1))).add_prefix("u")
+    wanted = dict.fromkeys(frame, Reading.CATEGORIES) | {"count": Reading.FREQUENCIES}
+    table = frame.assign(unused=rng.integers(3, size=cases)).value_counts().reset_index()
+    assert open_data(table, wanted).read(wanted).columns["count"].values.sum() == cases
+    respondents = frame[:300].assign(count=rng.integers(50, 900, 300))
+    with pytest.raises(lcasim.InputError, match=r"300 rows into .* --sampling-weights count"):
+        open_data(respondents, wanted).read(wanted)
+    assert open_data(respondents, wanted, ReadingOptions(keep="count")).read(wanted).rows == 300
+
+
+def test_new_cases_keep_to_the_levels_of_the_fit():
+    assert read(["y", None], levels={"v": ("No", "Yes")}).codes.tolist() == [1, -1]
+    assert read([3.0], Reading.COVARIATE, levels={"v": ("1", "2", "3")}).codes.tolist() == [2]
+    assert read([3.0], Reading.COVARIATE, levels={}).values.tolist() == [3]
+    assert "row 2: column v has 'c', which the fit did not have" in question(["a", "c"], levels={"v": ("a", "b")})
