@@ -7,8 +7,9 @@ from lcasim.errors import InputError, LcasimError
 
 if TYPE_CHECKING:
     from lcasim.analysis.fitting import fit
-    from lcasim.api import generate, power, reduce, run
+    from lcasim.api import generate, power, run
     from lcasim.report.fit_files import write_fit
+    from lcasim.report.run_files import reduce
     from lcasim.simulation.preview import check
     from lcasim.study.study import load_study
 
@@ -20,8 +21,9 @@ _HOMES = {
     "check": "simulation.preview",
     "fit": "analysis.fitting",
     "load_study": "study.study",
+    "reduce": "report.run_files",
     "write_fit": "report.fit_files",
-    **dict.fromkeys(("generate", "power", "reduce", "run"), "api"),
+    **dict.fromkeys(("generate", "power", "run"), "api"),
 }
 
 

@@ -3,17 +3,26 @@
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from lcasim.errors import InputError
-from lcasim.files import write_bytes, write_table
+from lcasim.ownership import Outputs
+from lcasim.report.run_files import checked_outputs, write_run
+from lcasim.resolved import stored_study
+from lcasim.simulation import slurm
 from lcasim.simulation.export import data_table
 from lcasim.simulation.pools import open_pool
 from lcasim.simulation.power import Goal, PowerResults, find_sample_sizes, plan_searches
-from lcasim.simulation.results import StudyResults, write_results
-from lcasim.simulation.runner import run_missing
+from lcasim.simulation.queue import queued_jobs
+from lcasim.simulation.runner import Shard, run_missing
+from lcasim.store.claim import check_claim, present_study, write_claim
+from lcasim.store.design import StoredStudy
 from lcasim.study.study import Study, load_study
+from lcasim.summary.results import StudyResults
+
+_POWER_FILES = ("power.parquet", "power_curve.parquet", "power.png")
 
 
 def run(
@@ -27,20 +36,58 @@ def run(
     html: bool = True,
     progress: bool = False,
 ) -> StudyResults:
-    """Run or resume a study, and write its tables and report into `out` (by default results/NAME)."""
+    """Run or resume a study, and write its tables and report.
+
+    Args:
+        study: A loaded study, or the path of a study file or a run.json.
+        out: The folder for the results; by default results/NAME.
+        only: FACTOR=LEVEL filters on the conditions to run.
+        jobs: The number of worker processes; by default the CPUs available.
+        scheduler: The address of a Dask scheduler to run on instead.
+        retry_crashed: Whether to run again the replications whose workers died.
+        html: Whether to write report.html.
+        progress: Whether to show a progress bar.
+    """
     study = _loaded(study)
     folder = Path(out or study.default_folder)
-    run_missing(study, folder, only, None, jobs, scheduler, retry_crashed, progress)
-    return _reduce(study, folder, html)
+    study.select(only)
+    stored, present = _checked(study, folder)
+    checked_outputs(stored, folder, html)
+    with open_pool(jobs, scheduler) as pool:
+        stored = write_claim(folder, stored, present)
+        run_missing(study, folder, pool, only, None, retry_crashed, progress)
+    return write_run(stored, folder, html)
 
 
-def reduce(folder: str | Path, *, html: bool = True) -> StudyResults:
-    """Reduce whatever a run has finished to its tables and report."""
-    return _reduce(load_study(Path(folder) / "run.json"), Path(folder), html)
+def run_shard(study: Study, folder: Path, shard: Shard, jobs: int | None, scheduler: str | None, **how: Any) -> int:
+    """Writes checkpoints only. Returns the number of replications run."""
+    study.select(how["only"])
+    stored, present = _checked(study, folder)
+    with open_pool(jobs, scheduler) as pool:
+        write_claim(folder, stored, present)
+        return run_missing(study, folder, pool, shard=shard, **how)
+
+
+def submit(study: Study, folder: Path, dry_run: bool, **how: Any) -> tuple[slurm.Submission, str | None, str | None]:
+    """Returns what is to be queued and, unless it is a dry run, the ids of the new array and the reducing job."""
+    stored, present = _checked(study, folder)
+    checked_outputs(stored, folder, html=True).check(slurm.SCRIPTS)
+    submission = slurm.plan_submission(study, folder, **how)
+    if dry_run:
+        return submission, None, None
+    slurm.require_slurm()
+    write_claim(folder, stored, present)
+    return submission, *slurm.submit(submission)
 
 
 def generate(study: Study | str | Path, replication: int, *, only: Sequence[str] = ()) -> pa.Table:
-    """The very data set that a replication (from 1) uses, with its true classes."""
+    """The very data set that a replication uses, with its true classes.
+
+    Args:
+        study: A loaded study, or the path of a study file or a run.json.
+        replication: Its number, from 1.
+        only: FACTOR=LEVEL filters that leave one condition.
+    """
     return data_table(_loaded(study).select_one(only), replication)
 
 
@@ -57,18 +104,34 @@ def power(
     scheduler: str | None = None,
     progress: bool = False,
 ) -> PowerResults:
-    """The smallest n at which the criterion picks the true number of classes in `target` percent of replications."""
+    """The smallest n at which a criterion picks the true number of classes often enough.
+
+    Args:
+        study: A loaded study, or the path of a study file or a run.json.
+        criterion: An information criterion, lmr or blrt.
+        target: The percentage of replications in which it is to do so.
+        out: A folder for the tables and a plot, which also makes the search resumable.
+        only: FACTOR=LEVEL filters on the conditions.
+        replications: How many to spend near each answer.
+        max_n: The largest size to try.
+        jobs: The number of worker processes; by default the CPUs available.
+        scheduler: The address of a Dask scheduler to run on instead.
+        progress: Whether to show progress bars.
+    """
     if not 1 <= target <= 99.9:
         raise InputError(f"--target {target:g}: give a percentage from 1 to 99.9, such as 80.")
     factors, searches = plan_searches(_loaded(study), only, Goal(criterion.lower(), target, replications, max_n))
+    outputs = Outputs(Path(out)) if out else None
+    if outputs:
+        outputs.adopt_beside("power.parquet", _POWER_FILES)
+        outputs.check(_POWER_FILES)
     with open_pool(jobs, scheduler) as pool, tempfile.TemporaryDirectory() as scratch:
         results = find_sample_sizes(factors, searches, pool, Path(out or scratch) / "power-search", progress)
-    if out:
+    if outputs:
         from lcasim.report.study_plots import power_plot
 
-        write_table(Path(out) / "power.parquet", results.power)
-        write_table(Path(out) / "power_curve.parquet", results.curve)
-        write_bytes(Path(out) / "power.png", power_plot(results.curve, target))
+        for name, content in zip(_POWER_FILES, (*results, power_plot(results.curve, target)), strict=True):
+            outputs.write(name, content)
     return results
 
 
@@ -76,12 +139,15 @@ def _loaded(study: Study | str | Path) -> Study:
     return study if isinstance(study, Study) else load_study(study)
 
 
-def _reduce(study: Study, folder: Path, html: bool) -> StudyResults:
-    results = write_results(study, folder)
-    if html:
-        from lcasim.report.page import write_report
-
-        write_report(results.summary, folder)
-    else:  # an earlier one would contradict the tables
-        (folder / "report.html").unlink(missing_ok=True)
-    return results
+def _checked(study: Study, folder: Path) -> tuple[StoredStudy, StoredStudy | None]:
+    """The study in its stored form, and the one that the folder holds, if the first may take the second's place."""
+    present = present_study(Outputs(folder).folder)
+    stored = stored_study(study, present)
+    check_claim(folder, stored, present)
+    resized = present and (present.fingerprint, present.replications) != (stored.fingerprint, stored.replications)
+    if resized and (queued := " ".join(one.job.id for one in queued_jobs(folder))):
+        raise InputError(
+            f"Jobs are still queued for {folder}, with other replications or levels than these. "
+            f"Wait for them to end, or cancel them with: scancel {queued}"
+        )
+    return stored, present

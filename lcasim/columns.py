@@ -1,5 +1,7 @@
 """The columns of the tables that lcasim writes."""
 
+from collections.abc import Collection, Sequence
+
 import pyarrow as pa
 
 from lcasim.selection.criteria import CRITERIA
@@ -31,6 +33,7 @@ LABEL = [
     *_typed(pa.int64(), "class"),
     *_typed(pa.string(), "variable", "level", "covariate"),
 ]
+PARAMETER = [*LABEL, *_typed(pa.int64(), "wave")]  # a column for each field of a Label
 
 # A study's tables. Its factors go in front of these columns.
 STUDY_FITS = pa.schema(
@@ -54,6 +57,7 @@ ENUMERATION = pa.schema(
 CLASSIFICATION = pa.schema(
     [
         _MODEL,
+        *_typed(pa.string(), "part"),
         *_typed(pa.int64(), "replications"),
         *_with_errors("wc_replications", "wc_subjects", "accuracy"),
         *_typed(pa.int64(), "failed"),
@@ -62,7 +66,7 @@ CLASSIFICATION = pa.schema(
 RECOVERY = pa.schema(
     [
         _MODEL,
-        *LABEL,
+        *PARAMETER,
         *_typed(pa.float64(), "true_value"),
         *_with_errors("mean", "bias", "empirical_se", "model_se", "rmse", "coverage", "power"),
         *_typed(pa.int64(), "replications", "failed", "boundary", "without_se"),
@@ -73,17 +77,24 @@ CONVERGENCE = pa.schema(
         _MODEL,
         *_typed(pa.int64(), "classes", "replications", "failed", "flagged"),
         *_with_errors("converged", "replicated", "starts"),
+        *_typed(pa.int64(), "improper"),
     ]
+)
+STUDY_TESTS = pa.schema(
+    [
+        _MODEL,
+        *_typed(pa.string(), "test", "variable", "covariate"),
+        *_typed(pa.int64(), "replications"),
+        *_with_errors("percent"),
+    ]
+)
+STUDY_ESTIMATES = pa.schema(
+    [*_typed(pa.int64(), "replication"), _MODEL, *PARAMETER, *_typed(pa.float64(), "estimate", "se", "true_value")]
 )
 POPULATION = pa.schema([*_with_errors("entropy", "best_accuracy"), *_typed(pa.float64(), "cohens_w", "kl")])
 _POWER_KEYS = [_MODEL, *_typed(pa.string(), "criterion")]
 POWER = pa.schema([*_POWER_KEYS, *_typed(pa.float64(), "target"), *_typed(pa.int64(), "n", "n_low", "n_high")])
 POWER_CURVE = pa.schema([*_POWER_KEYS, *_typed(pa.int64(), "n", "count", "replications"), *_with_errors("percent")])
-
-# What a checkpoint holds for each fit. The lists follow the order of the model's estimate labels.
-RECORDS = pa.schema(
-    [*STUDY_FITS, *_typed(pa.list_(pa.float64()), "estimates", "errors"), *_typed(pa.list_(pa.bool_()), "at_bound")]
-)
 
 # The tables of `lcasim fit`.
 DATA_FITS = pa.schema(
@@ -91,8 +102,30 @@ DATA_FITS = pa.schema(
 )
 ESTIMATES = pa.schema([_MODEL, *_typed(pa.int64(), "classes"), *LABEL, *_typed(pa.float64(), "estimate", "se")])
 
-RESERVED_NAMES = frozenset(
-    name
-    for schema in (RECORDS, ENUMERATION, CLASSIFICATION, RECOVERY, CONVERGENCE, POPULATION, POWER)
-    for name in schema.names
+# No factor may have one of these names. The list never grows, so that every study file keeps working:
+# any other column gives way to a factor of its name.
+_RESERVED_MEASURES = (
+    "percent wc_replications wc_subjects accuracy mean bias empirical_se model_se rmse coverage power converged "
+    "replicated starts entropy best_accuracy"
 )
+_RESERVED_OTHERS = (
+    "replication model classes n loglik parameters starts_at_best aic aic3 kic bic sabic caic clc icl awe "
+    "smallest_class lmr_p vlmr_p lmr_mean lmr_sd blrt_p blrt_draws blrt_exceeded problem well_classified confusion "
+    "estimates errors at_bound criterion count replications unavailable failed kind class variable level covariate "
+    "true_value boundary without_se flagged cohens_w kl target n_low n_high"
+)
+RESERVED_NAMES = frozenset(
+    [*(field.name for field in _with_errors(*_RESERVED_MEASURES.split())), *_RESERVED_OTHERS.split()]
+)
+
+
+def own_name(column: str, factors: Collection[str]) -> str:
+    """What a table calls one of its own columns: `wave_` for `wave`, if a factor has that name."""
+    while column in factors:
+        column += "_"
+    return column
+
+
+def with_factors(factors: Sequence[pa.Field], columns: pa.Schema) -> pa.Schema:
+    names = [factor.name for factor in factors]
+    return pa.schema([*factors, *(column.with_name(own_name(column.name, names)) for column in columns)])

@@ -105,5 +105,8 @@ class InlinePool:
     def lost_worker(self, error):
         return isinstance(error, ChildProcessError)
 
+    def check(self, thoroughly=False):
+        pass
+
     def close(self):
         pass

@@ -16,9 +16,9 @@ import lcasim
 
 ROOT = CONFIGS.parent
 PACKAGE = ROOT / "lcasim"
-BASE = ["__init__", "arrays", "errors", "names", "streams", "files", "progress", "startup", "examples"]
-LAYERS = [*BASE, "distributions", "mixture", "estimation", "selection", "columns", "data", "study", "summary"]
-LAYERS += ["simulation", "analysis", "report", "api", "cli", "__main__"]
+BASE = ["__init__", "arrays", "errors", "labels", "names", "streams", "versions", "files", "ownership", "progress"]
+LAYERS = [*BASE, "startup", "examples", "mixture", "estimation", "selection", "columns", "store", "data", "study"]
+LAYERS += ["summary", "simulation", "analysis", "report", "resolved", "api", "cli", "__main__"]
 
 
 def imports(path):

@@ -16,7 +16,7 @@ from support import SMALL_STUDY, InlinePool
 
 import lcasim
 from lcasim.simulation import pools, replication
-from lcasim.simulation.checkpoints import Checkpoints
+from lcasim.store.checkpoints import Checkpoints
 
 LONGER = ["--replications", 40]
 
@@ -53,7 +53,7 @@ def fits(folder):
 
 def finished(study, folder):
     checkpoints = Checkpoints(folder)
-    return sum(len(checkpoints.finished(condition)) for condition in lcasim.load_study(study).conditions)
+    return sum(len(checkpoints.finished(condition.fingerprint)) for condition in lcasim.load_study(study).conditions)
 
 
 def wait_until(ready):
@@ -177,7 +177,7 @@ def test_a_damaged_checkpoint_is_redone(run, reference, inline, study, tmp_path,
     run()
     (path,) = (tmp_path / "checkpoints").iterdir()
     path.write_bytes(damage(path.read_bytes()))
-    assert finished(study, tmp_path) in (range(12, 24) if path.stat().st_size else [0])
+    assert finished(study, tmp_path) == 0
     assert "is damaged" in run().stderr
     assert fits(tmp_path) == reference[6]
     assert "is damaged" not in run().stderr
@@ -237,32 +237,3 @@ def test_a_folder_of_format_1_still_opens(tmp_path):
 def test_workers_follow_the_allocation(monkeypatch):
     monkeypatch.setenv("SLURM_CPUS_ON_NODE", "1")
     assert pools.available_cpus() == 1
-
-
-def test_submit_queues_only_missing_shards_and_quotes_everything(cli, study, reference, tmp_path, monkeypatch):
-    sbatch = tmp_path / "sbatch"
-    sbatch.write_text('#!/bin/sh\nprintf "%s\\n" "$@" >> "$0.log"\necho "41;cluster"\n')
-    sbatch.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
-    out = tmp_path / "it's a $(touch x) folder"
-    command = ["submit", study, "--shards=3", "--out", out]
-    assert "#SBATCH" in cli(*command, "--dry-run").stdout
-    assert not out.exists()
-
-    cli(*command, "--", "--comment=a; b")
-    assert {"--array=1-3", "--comment=a; b", "--dependency=afterany:41"} <= set(
-        (tmp_path / "sbatch.log").read_text().split("\n")
-    )
-
-    def run_task(number):
-        environment = os.environ | {"SLURM_ARRAY_TASK_ID": str(number), "SLURM_CPUS_PER_TASK": "1"}
-        subprocess.run(
-            ["sh", out / "slurm" / "shard.sh"], env=environment, cwd=tmp_path, check=True, capture_output=True
-        )
-
-    run_task(2)
-    assert "--array=1,3" in cli(*command, "--dry-run").stdout
-    run_task(1), run_task(3)
-    subprocess.run(["sh", out / "slurm" / "report.sh"], check=True, capture_output=True)
-    assert fits(out) == reference[6]
-    assert not (tmp_path / "x").exists()

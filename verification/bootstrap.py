@@ -19,7 +19,7 @@ from lcasim.simulation.replication import replicate
 def rejections(condition, model, exact, replications):
     condition = replace(condition, models=(model,), wants_estimates=False)
     with patch.object(Estimator, "for_draws", property(lambda self: self.exact) if exact else Estimator.for_draws):
-        return [replicate(condition, int(number))[-1]["blrt_p"] < 0.05 for number in replications]
+        return [replicate(condition, int(number))[-1].figures["blrt_p"] < 0.05 for number in replications]
 
 
 def main():

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that help is instant."""
 
+import io
 import logging
 import signal
 import sys
@@ -18,6 +19,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         _log_to_standard_error()
+        _escape_what_streams_cannot_encode()
         signal.signal(signal.SIGTERM, _stop)
         signal.signal(signal.SIGINT, _stop)
         try:
@@ -41,6 +43,13 @@ def _stop(number: int, frame: FrameType | None) -> None:
     for repeated in (signal.SIGINT, signal.SIGTERM):  # a second signal must not cut the last checkpoint short
         signal.signal(repeated, signal.SIG_IGN)
     raise KeyboardInterrupt
+
+
+def _escape_what_streams_cannot_encode() -> None:
+    """On Windows, output that goes to a file or pipe has an encoding with no Greek, for one."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 def _log_to_standard_error() -> None:

@@ -1,6 +1,7 @@
 """The commands that submit a study to a cluster and look after it."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,7 +12,7 @@ from lcasim.cli import options
 @click.command(context_settings={"ignore_unknown_options": True})
 @options.study
 @click.option(
-    "--shards", type=click.IntRange(1, 100_000), required=True, metavar="N", help="The size of the job array."
+    "--shards", required=True, metavar="N[%M]", help="The size of the job array, and how many may run at a time."
 )
 @options.out
 @options.replications
@@ -22,14 +23,12 @@ from lcasim.cli import options
 @click.argument("sbatch_options", nargs=-1, type=click.UNPROCESSED, metavar="[-- SBATCH OPTIONS]")
 def submit(
     study: Path,
-    shards: int,
+    shards: str,
     out: Path | None,
     replications: int | None,
-    only: list[str],
     overrides: list[str],
-    retry_crashed: bool,
     dry_run: bool,
-    sbatch_options: list[str],
+    **how: Any,
 ) -> None:
     """Submit a Slurm job array, and the job that reduces it.
 
@@ -37,18 +36,22 @@ def submit(
 
     lcasim submit study.yaml --shards 20 -- --cpus-per-task=8 --time=1:00:00
     """
-    from lcasim.simulation import slurm
+    from lcasim import api
+    from lcasim.simulation.slurm import Array
 
-    loaded = lcasim.load_study(study, overrides, replications)
+    array, loaded = Array.parse(shards), lcasim.load_study(study, overrides, replications)
     folder = out or loaded.default_folder
-    submission = slurm.plan_submission(loaded, folder, shards, only, sbatch_options, retry_crashed)
+    submission, job, reducer = api.submit(loaded, folder, dry_run, array=array, **how)
+    earlier = [one for one in submission.queued if one.shards]
+    for one in earlier:
+        click.echo(f"Job {one.job.id} is already queued, with {len(one.shards)} shards to go.", err=dry_run)
     if dry_run:
         click.echo(submission, nl=False)
         return
-    array, reducer = slurm.submit(submission, loaded, folder)
-    click.echo(
-        f"Job {array} runs {len(submission.shards)} of {shards} shards." if array else "No replication is missing."
-    )
+    if job:
+        click.echo(f"Job {job} runs {len(submission.shards)} of {array.shards} shards.")
+    else:
+        click.echo("No other shard is missing." if earlier else "No replication is missing.")
     click.echo(f"Job {reducer} writes the tables. Follow the run with: lcasim status {folder}")
 
 
@@ -58,10 +61,8 @@ def status(folder: Path) -> None:
     """Show what is finished, what is missing, and what failed and why."""
     from lcasim.report.study_text import status_text
     from lcasim.report.terminal import show
-    from lcasim.simulation.checkpoints import Checkpoints
-    from lcasim.simulation.results import summarise
 
-    show(status_text(summarise(lcasim.load_study(folder / "run.json"), Checkpoints(folder)), folder))
+    show(status_text(folder))
 
 
 @click.command()
@@ -73,7 +74,11 @@ def replay(folder: Path, replication: int, only: list[str]) -> None:
     from lcasim.report.study_text import replay_text
     from lcasim.report.terminal import show
     from lcasim.simulation.replication import replicate
+    from lcasim.store.manifest import read_manifest
+    from lcasim.versions import ENGINE
 
+    if read_manifest(folder).engine != ENGINE:
+        click.echo("Another version of the generator or estimator made this run, so the fits may differ.", err=True)
     show(replay_text(replicate(lcasim.load_study(folder / "run.json").select_one(only), replication, forgiving=False)))
 
 

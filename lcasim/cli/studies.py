@@ -9,7 +9,7 @@ import lcasim
 from lcasim.cli import options
 
 if TYPE_CHECKING:
-    from lcasim.simulation.results import StudyResults
+    from lcasim.summary.results import StudyResults
 
 
 @click.command()
@@ -33,14 +33,15 @@ def run(
     **how: Any,
 ) -> None:
     """Run or resume a study, write its tables, and print the main ones."""
-    from lcasim.simulation.runner import Shard, run_missing
+    from lcasim.api import run_shard
+    from lcasim.simulation.runner import Shard
 
     loaded = lcasim.load_study(study, overrides, replications)
     folder = out or loaded.default_folder
     if shard is None:
         _show_results(lcasim.run(loaded, folder, html=html, progress=True, **how))
         return
-    count = run_missing(loaded, folder, shard=Shard.parse(shard), progress=True, **how)
+    count = run_shard(loaded, folder, Shard.parse(shard), progress=True, **how)
     click.echo(f"Shard {shard} ran {count:,} replications. When all have ended, run: lcasim report {folder}", err=True)
 
 
@@ -78,15 +79,18 @@ def _show_results(results: "StudyResults") -> None:
 @click.option("--out", type=options.PATH, metavar="DIR", help="Also write population.parquet here.")
 def check(study: Path, replications: int | None, only: list[str], overrides: list[str], out: Path | None) -> None:
     """Validate a study, and preview its conditions and its cost."""
-    from lcasim.files import write_table
+    from lcasim.ownership import Outputs
+    from lcasim.report.design import describe
     from lcasim.report.study_text import preview_text
     from lcasim.report.terminal import show
 
     loaded = lcasim.load_study(study, overrides, replications)
+    if out:
+        Outputs(out).check(["population.parquet"])
     preview = lcasim.check(loaded, only=only, progress=True)
     if out:
-        write_table(out / "population.parquet", preview.population)
-    show(preview_text(loaded, preview))
+        Outputs(out).write("population.parquet", preview.population)
+    show(preview_text(loaded.name, describe(loaded), preview))
 
 
 @click.command()

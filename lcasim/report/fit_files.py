@@ -1,7 +1,7 @@
 """What `lcasim fit --out` writes."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -10,53 +10,63 @@ import pyarrow.parquet as pq
 from lcasim.analysis.pilot import pilot_study
 from lcasim.analysis.results import FitResults, ModelFit
 from lcasim.errors import InputError
-from lcasim.files import replacing, write_bytes, write_table, write_text
-from lcasim.streams import digest
+from lcasim.ownership import Outputs
 
 _PLOTTED_CRITERIA = ("aic", "bic", "sabic", "icl")
+_TABLES = ("fits", "estimates", "residuals")
+_PLOTS = ("criteria.png", "profile.png")
 
 
-def check_fit_folder(folder: Path) -> None:
-    if folder.is_file():
-        raise InputError(f"{folder} is a file. Give --out a folder.")
+def check_fit_folder(folder: Path, plots: bool = False, inputs: Iterable[Path] = ()) -> Outputs:
+    """Refuses if a table, or with `plots` a plot, would replace a file that is not an earlier fit's, or is an input."""
+    outputs, tables = Outputs(folder, inputs), [f"{name}.parquet" for name in (*_TABLES, "posteriors")]
     if (folder / "run.json").exists():
         raise InputError(f"{folder} holds a study's results, which this would overwrite. Choose another --out.")
+    outputs.adopt_beside("fits.parquet", [*tables, *_PLOTS])
+    outputs.check([*tables, *_PLOTS * plots])
+    return outputs
 
 
 def write_fit(results: FitResults, folder: str | Path, plots: bool = True) -> None:
-    """Write the tables of `lcasim.fit`, the chosen model as a study file, and the plots."""
-    folder = Path(folder)
-    check_fit_folder(folder)
-    for name in ("fits", "estimates", "residuals"):
-        write_table(folder / f"{name}.parquet", getattr(results, name))
+    """Write the tables of `lcasim.fit`, the chosen model as a study file, and the plots.
+
+    Args:
+        results: What `lcasim.fit` returned.
+        folder: Where to write. Whatever an earlier fit wrote there is replaced or deleted.
+        plots: Whether to draw the plots.
+    """
+    outputs = check_fit_folder(Path(folder), plots)
+    for name in _PLOTS:
+        outputs.remove(name)
+    for name in _TABLES:
+        outputs.write(f"{name}.parquet", getattr(results, name))
     parts = results.posterior_parts()
     first = next(parts)
-    with replacing(folder / "posteriors.parquet") as path, pq.ParquetWriter(path, first.schema) as writer:
+    with outputs.writing("posteriors.parquet") as path, pq.ParquetWriter(path, first.schema) as writer:
         writer.write_table(first)
         for part in parts:
             writer.write_table(part)
+    study = None
     if (chosen := results.chosen) and chosen.estimates:
         if not np.isnan(chosen.estimates.values).any():
-            _write_study(folder / "study.yaml", pilot_study(results, chosen))
+            study = f"# The model that `lcasim fit` chose, as a population.\n{pilot_study(results, chosen)}"
         for name, png in _plots(results, chosen) if plots else ():
-            write_bytes(folder / f"{name}.png", png)
+            outputs.write(f"{name}.png", png)
+    _write_study(outputs, study)
 
 
-def _write_study(path: Path, body: str) -> None:
-    """The first line holds a checksum of the rest, so that a file which the user has edited is never replaced."""
-
-    def first_line(body: str) -> str:
-        return f"# The model that `lcasim fit` chose, as a population ({digest(body)[:8]})."
-
-    if path.exists():
-        line, _, rest = path.read_text(encoding="utf-8", errors="replace").partition("\n")
-        if line != first_line(rest):
-            logging.getLogger("lcasim").warning(
-                "%s has been edited, so it is kept, and the new one is %s-new.yaml.", path, path.stem
-            )
-            _write_study(path.with_stem(f"{path.stem}-new"), body)
-            return
-    write_text(path, f"{first_line(body)}\n{body}")
+def _write_study(outputs: Outputs, text: str | None) -> None:
+    """The study file is there to be edited, so an edited one is kept, and the new one takes another name."""
+    stem = "study"
+    while not outputs.may_replace(f"{stem}.yaml"):
+        stem += "-new"
+    if text is None:
+        outputs.remove(f"{stem}.yaml")
+        return
+    if stem != "study":
+        message = "%s is yours or has been edited, so it is kept, and the new one is %s.yaml."
+        logging.getLogger("lcasim").warning(message, outputs.folder / "study.yaml", stem)
+    outputs.write(f"{stem}.yaml", text)
 
 
 def _plots(results: FitResults, chosen: ModelFit) -> Iterator[tuple[str, bytes]]:

@@ -1,13 +1,15 @@
 """How a run went: what is finished, what converged, and what failed."""
 
+import os
 import shlex
+import subprocess
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
 
-from lcasim.report.layout import by_model, factor_names, figures, listed
+from lcasim.report.layout import by_model, factor_names, figures, listed, own_column
 from lcasim.report.sheet import Sheet
 from lcasim.summary.reducer import Failure, Summary
 
@@ -30,7 +32,9 @@ def convergence_sheet(table: pa.Table) -> Sheet:
         "Replicated is the percentage whose best maximum was reached more than once."
     )
     sheet = Sheet("convergence", "Convergence", [*factor_names(table), "classes"], note)
-    return by_model(sheet, table.to_pylist(), figures({"failed": 0, "flagged": 0, "replicated": 1, "starts": 1}))
+    improper = own_column(table, "improper")
+    digits = {"failed": 0, "flagged": 0} | ({improper: 0} if any(table[improper].to_pylist()) else {})
+    return by_model(sheet, table.to_pylist(), figures(digits | {"replicated": 1, "starts": 1}))
 
 
 def problems_sheet(summary: Summary) -> Sheet:
@@ -44,7 +48,15 @@ def failure_lines(summary: Summary, folder: Path, most: int) -> Iterator[str]:
     firsts: dict[str, Failure] = {}
     for failure in summary.failures:
         filters = [word for text in failure.condition.filters for word in ("--only", text)]
-        command = shlex.join(["lcasim", "replay", str(folder), "--replication", str(failure.replication), *filters])
+        command = _command_line(["lcasim", "replay", str(folder), "--replication", str(failure.replication), *filters])
         firsts.setdefault(command, failure)
     for command, failure in islice(firsts.items(), most):
-        yield f"{failure.model} with {failure.classes} classes failed: {failure.problem}\n  {command}"
+        yield f"{fit_name(failure.model, failure.classes)} failed: {failure.problem}\n  {command}"
+
+
+def fit_name(model: str, classes: int | None) -> str:
+    return f"{model} with {classes} classes" if classes else model
+
+
+def _command_line(words: list[str]) -> str:
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
+from lcasim.columns import own_name
 from lcasim.report.sheet import Cell, Heading, Sheet, number
 
 Row: TypeAlias = dict[str, Any]
@@ -15,7 +16,14 @@ def factor_names(table: pa.Table, first_column: str = "model") -> list[str]:
     return table.column_names[: table.column_names.index(first_column)]
 
 
+def own_column(table: pa.Table, name: str) -> str:
+    """What the table calls a column that a factor's name may have displaced."""
+    return own_name(name, factor_names(table))
+
+
 def level_text(value: Any) -> str:
+    if value is None:
+        return ""
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 

@@ -6,12 +6,10 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
-from lcasim.files import write_text
+from lcasim.ownership import Outputs
 from lcasim.report import health, study_plots, study_sheets
-from lcasim.report.design import describe
 from lcasim.report.sheet import EXPORTS, Sheet
 from lcasim.study.document import dump
-from lcasim.study.study import read_manifest
 from lcasim.summary.reducer import MOST_FAILURES_LISTED, Summary
 
 MOST_ROWS = 2000
@@ -25,6 +23,7 @@ def all_sheets(summary: Summary) -> dict[str, Sheet]:
         study_sheets.classification_sheet(tables["classification"]),
         study_sheets.recovery_sheet(tables["recovery"]),
         study_sheets.recovery_sheet(tables["recovery"], ["share"], "class shares"),
+        study_sheets.tests_sheet(tables["tests"]),
         health.convergence_sheet(tables["convergence"]),
         health.problems_sheet(summary),
         health.status_sheet(summary),
@@ -37,19 +36,17 @@ def all_sheets(summary: Summary) -> dict[str, Sheet]:
     return {sheet.name: sheet for sheet in sheets if sheet.rows}
 
 
-def write_report(summary: Summary, folder: Path) -> None:
+def report_page(summary: Summary) -> str:
     environment = Environment(
         loader=PackageLoader("lcasim.report", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["base64"] = lambda content: b64encode(
         content if isinstance(content, bytes) else content.encode()
     ).decode()
-    page = environment.get_template("report.html.jinja").render(
+    return environment.get_template("report.html.jinja").render(
         summary=summary,
         study=summary.study,
-        design=describe(summary.study),
         source=dump(summary.study.document),
-        manifest=read_manifest(folder / "run.json"),
         sheets=all_sheets(summary),
         selection_plots=study_plots.selection_plot(summary),
         classification_plots=study_plots.classification_plot(summary),
@@ -58,10 +55,12 @@ def write_report(summary: Summary, folder: Path) -> None:
         exports=EXPORTS,
         most_rows=MOST_ROWS,
     )
-    write_text(folder / "report.html", page)
 
 
 def export_sheets(summary: Summary, folder: Path, formats: Sequence[str]) -> None:
-    for name, sheet in all_sheets(summary).items():
-        for ending in formats:
-            write_text(folder / "tables" / f"{name}.{ending}", EXPORTS[ending](sheet))
+    sheets, outputs = all_sheets(summary), Outputs(folder)
+    texts = {f"tables/{name}.{ending}": EXPORTS[ending](sheet) for name, sheet in sheets.items() for ending in formats}
+    # A file that already has the very same text loses nothing, whoever wrote it.
+    outputs.check(name for name, text in texts.items() if not outputs.holds(name, text))
+    for name, text in texts.items():
+        outputs.write(name, text)

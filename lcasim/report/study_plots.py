@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from lcasim.report.layout import Row, factor_names, level_text
+from lcasim.report.layout import Row, factor_names, level_text, own_column
 from lcasim.report.plots import Point, dot_plot, line_plot
 from lcasim.report.study_sheets import CLASSIFICATION_NAMES, EFFECT_KINDS, MAIN_CRITERIA, parameter_rows
 from lcasim.summary.reducer import Summary
@@ -23,12 +23,17 @@ class Plot(NamedTuple):
 
 def selection_plot(summary: Summary) -> Iterator[Plot]:
     table = summary.tables["enumeration"]
-    truth = {tuple(condition.levels.values()): condition.true_classes for condition in summary.study.conditions}
+    truth = {
+        (*condition.levels.values(), model.name): model.true_classes
+        for condition in summary.study.conditions
+        for model in condition.models
+    }
     factors = factor_names(table)
     points = [
         _point(row, factors, row["criterion"].upper(), "percent")
         for row in table.to_pylist()
-        if row["criterion"] in MAIN_CRITERIA and row["classes"] == truth[tuple(row[name] for name in factors)]
+        if row["criterion"] in MAIN_CRITERIA
+        and row["classes"] == truth[tuple(row[name] for name in (*factors, "model"))]
     ]
     yield from _dots(
         summary, points, "How often each criterion chose the true number of classes.", "percent of replications"
@@ -38,9 +43,8 @@ def selection_plot(summary: Summary) -> Iterator[Plot]:
 def classification_plot(summary: Summary) -> Iterator[Plot]:
     table = summary.tables["classification"]
     factors = factor_names(table)
-    points = [
-        _point(row, factors, name, key) for row in table.to_pylist() for key, name in CLASSIFICATION_NAMES.items()
-    ]
+    wholes = table.filter(table[own_column(table, "part")].is_null()).to_pylist()
+    points = [_point(row, factors, name, key) for row in wholes for key, name in CLASSIFICATION_NAMES.items()]
     yield from _dots(summary, points, "Classification quality at the true number of classes.", "percent")
 
 

@@ -9,13 +9,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lcasim.report.layout import Row, by_model, factor_names, figures, listed
+from lcasim.report.layout import Row, by_model, factor_names, figures, listed, own_column
 from lcasim.report.sheet import Cell, Sheet, number
-from lcasim.selection.plan import TESTS
+from lcasim.selection.choice import TESTS
 from lcasim.summary.agreement import AGREEMENT_LIMIT, agreement_counts
 
 MAIN_CRITERIA = ("aic", "bic", *TESTS)
-EFFECT_KINDS = ("class_slope", "direct", "outcome_mean")
+EFFECT_KINDS = ("class_slope", "direct", "outcome_mean", "custom")
 CLASSIFICATION_NAMES = {"wc_replications": "W-C replications", "wc_subjects": "W-C subjects", "accuracy": "accuracy"}
 
 
@@ -44,9 +44,18 @@ def classification_sheet(table: pa.Table) -> Sheet:
         "Accuracy matches the classes one to one."
     )
     cells = figures(dict.fromkeys(CLASSIFICATION_NAMES, 2), {"wc_replications": "W-C reps", "wc_subjects": "W-C subj"})
-    return by_model(
-        Sheet("classification", "Classification quality", factor_names(table), note), table.to_pylist(), cells
-    )
+    part = own_column(table, "part")
+    stub = factor_names(table) + [part] * (table[part].null_count < len(table))
+    rows = [row | {part: row[part] or "whole"} for row in table.to_pylist()]
+    return by_model(Sheet("classification", "Classification quality", stub, note), rows, cells)
+
+
+def tests_sheet(table: pa.Table) -> Sheet:
+    note = "Of the replications in which the test had a p-value. It is a size where the null holds, and else a power."
+    stub = [*factor_names(table), own_column(table, "test"), "variable", "covariate", "model"]
+    digits = {"replications": 0, "percent": 1, "percent_mcse": 1}
+    cells = figures(digits, {"percent": "rejected", "percent_mcse": "Monte Carlo SE"})
+    return listed(Sheet("tests", "Percentage of tests that rejected", stub, note), table.to_pylist(), cells)
 
 
 def parameter_rows(recovery: pa.Table, kinds: Sequence[str]) -> Iterator[Row]:
@@ -55,14 +64,15 @@ def parameter_rows(recovery: pa.Table, kinds: Sequence[str]) -> Iterator[Row]:
     for _, condition in groupby(rows, lambda row: [row[name] for name in factors]):
         by_parameter = defaultdict(list)
         for row in condition:
-            by_parameter[_parameter_name(row)].append(row)
+            by_parameter[_parameter_name(row, own_column(recovery, "wave"))].append(row)
         yield from (row | {"parameter": name} for name, alike in by_parameter.items() for row in alike)
 
 
-def _parameter_name(row: Row) -> str:
+def _parameter_name(row: Row, wave: str) -> str:
     phrases = {"kind": "{}", "variable": "{}", "level": "= {}", "covariate": "of {}", "class": "in class {}"}
     if row["kind"] == "direct":
         phrases = {"covariate": "direct effect of {}", "variable": "on {}", "level": "= {}"}
+    phrases[wave] = "at wave {}"
     return " ".join(phrase.format(row[key]) for key, phrase in phrases.items() if row[key] is not None)
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 class Terms(NamedTuple):
     deviance: float  # -2 loglik
-    p: int  # parameters
-    n: int
+    p: float  # parameters
+    n: float
     uncertainty: float  # EN = -sum z ln z over the posteriors z
 
 

@@ -2,18 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
 
 import numpy as np
 
 from lcasim.arrays import Flags, Floats, Integers
 from lcasim.estimation.search import Starts
-from lcasim.selection.criteria import CRITERIA
+from lcasim.selection.choice import TESTS, Choice, Rule, Test, column
 
-Test: TypeAlias = Literal["lmr", "blrt"]
-Rule: TypeAlias = Literal["first_nonsignificant", "last_significant"]
+__all__ = ["MAX_DRAWS", "MAX_STARTS", "TESTS", "Plan", "Rule", "Test", "column"]
 
-TESTS: tuple[Test, ...] = ("lmr", "blrt")
 AUTOMATIC_STARTS = Starts(16, 208)
 MAX_STARTS = 100_000
 MAX_DRAWS = 100_000
@@ -41,32 +38,16 @@ class Plan:
             raise ValueError(f"{self.draws} draws can never be significant at {self.alpha}. Use at least {least}.")
 
     @property
+    def choice(self) -> Choice:
+        return Choice(self.tests, self.alpha, self.rule, self.draws)
+
+    @property
     def selectors(self) -> tuple[str, ...]:
-        return (*CRITERIA, *self.tests)
+        return self.choice.selectors
 
     def starts_for(self, classes: int) -> Starts:
         fixed = self.starts.get(classes)
         return Starts(fixed, fixed) if fixed else self.automatic_starts
 
     def choose(self, selector: str, values: Floats, converged: Flags) -> Integers:
-        """For each row of (replications, class counts), the position chosen, or -1 if no fit converged.
-
-        `values` holds the selector's `column`. Fits that did not converge are passed over.
-        """
-        if selector in CRITERIA:
-            chosen = np.where(converged, values, np.inf).argmin(axis=1)
-        else:
-            exact = selector == "blrt" and self.draws is not None
-            significant = values <= self.alpha if exact else values < self.alpha
-            chosen, stopped = converged.argmax(axis=1), np.zeros(len(values), bool)
-            for position in range(1, values.shape[1]):
-                tested = converged[:, position] & (chosen < position)
-                if self.rule == "first_nonsignificant":
-                    stopped |= tested & ~significant[:, position]
-                chosen = np.where(tested & significant[:, position] & ~stopped, position, chosen)
-        return np.where(converged.any(axis=1), chosen, -1)
-
-
-def column(selector: str) -> str:
-    """The column of a fits table that a criterion or test chooses by."""
-    return selector if selector in CRITERIA else f"{selector}_p"
+        return self.choice.choose(selector, values, converged)

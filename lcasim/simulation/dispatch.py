@@ -3,7 +3,7 @@
 import heapq
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from typing import NamedTuple, TypeAlias
 
 from lcasim.arrays import Integers
@@ -62,6 +62,7 @@ def dispatch(work: Work, pool: Pool) -> Iterator[tuple[Task, Outcome] | None]:
     if backlog:
         _warm_up(next(condition for condition, numbers in work if len(numbers)), pool)
     while backlog or suspects or running:
+        pool.check()
         workers = pool.workers
         while (not running) if suspects else (backlog and len(running) < 2 * workers):
             if any(attempt.alone for attempt in running.values()):
@@ -84,25 +85,32 @@ def dispatch(work: Work, pool: Pool) -> Iterator[tuple[Task, Outcome] | None]:
             elif attempt.deaths + 1 < _MOST_DEATHS:
                 suspects.append(attempt._replace(deaths=attempt.deaths + 1))
             else:
-                yield (task, crash_outcome(task, "error: its worker died each time, perhaps for lack of memory"))
+                yield task, crash_outcome(task)
 
 
 def _warm_up(condition: Condition, pool: Pool) -> None:
     """One worker compiles the kernels, and the rest then find them in the cache."""
     for _ in range(3):
         future = pool.submit(run_task, Task(condition.miniature(), [1]))
-        wait([future])
+        while not wait([future], timeout=1).done:
+            pool.check()
         if not _lost_its_worker(future, pool):
             return
     raise LcasimError("The workers die as they start. Give them more memory, or use fewer with --jobs.")
 
 
 def _lost_its_worker(future: Future[Outcome], pool: Pool) -> bool:
-    """Any other failure is the pool's, since a task records the errors of its replications."""
-    error = InterruptedError("it was cancelled") if future.cancelled() else future.exception()
-    if error is not None and not pool.lost_worker(error):
-        raise LcasimError(
-            f"A task could not run: {error!r}. Check that the workers have this version of lcasim, "
-            "then run the same command again."
-        )
-    return error is not None
+    """Any other failure is the machine's, since a task records the errors of its replications."""
+    error = CancelledError() if future.cancelled() else future.exception()
+    if error is None or pool.lost_worker(error):
+        return error is not None
+    pool.check(thoroughly=True)
+    if isinstance(error, LcasimError):
+        raise LcasimError(str(error))
+    if isinstance(error, MemoryError):
+        cause = "A worker ran out of memory. Give the job more, or use fewer workers with --jobs"
+    elif isinstance(error, OSError):
+        cause = f"A worker's machine failed it: {error}. Mend that"
+    else:
+        cause = f"A task could not run: {error!r}. Check that the workers have this version of lcasim"
+    raise LcasimError(f"{cause}, then run the same command again. Finished work is kept.")

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from lcasim.errors import InputError
-from lcasim.files import replacing, spreadsheet_text, write_table
+from lcasim.files import spreadsheet_text
+from lcasim.ownership import Outputs
 from lcasim.study.condition import Condition
 
 
@@ -30,25 +31,15 @@ def data_table(condition: Condition, replication: int) -> pa.Table:
 
 
 def write_data(table: pa.Table, path: Path) -> None:
-    """Replaces only a file that was itself generated."""
-    if path.is_file() and path.stat().st_size and b"true_class" not in _ends(path):
-        raise InputError(f"--out {path}: this file holds other data. Delete it, or choose another name.")
+    outputs = Outputs(path.parent)
     if path.suffix.lower() == ".parquet":
-        write_table(path, table)
+        outputs.write(path.name, table)
         return
     if path.suffix.lower() != ".csv":
         raise InputError(f"--out {path}: the ending decides the format. Use .csv or .parquet.")
-    with replacing(path) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
+    with outputs.writing(path.name) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(spreadsheet_text, table.column_names))
         for batch in table.to_batches(10_000):
             for row in zip(*batch.to_pydict().values(), strict=True):
                 writer.writerow(spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row)
-
-
-def _ends(path: Path) -> bytes:
-    """Where a CSV file and a Parquet file keep their column names."""
-    with path.open("rb") as file:
-        start = file.readline(2**20)
-        file.seek(max(0, path.stat().st_size - 2**20))
-        return start + file.read()

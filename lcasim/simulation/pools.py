@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, Protocol
 
 from lcasim.errors import InputError, LcasimError
@@ -20,6 +20,7 @@ _ONE_THREAD = dict.fromkeys(
 )
 # Otherwise glibc maps and unmaps each large temporary array, which costs a tenth of a replication.
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
+_MOST_ON_WINDOWS = 60  # it waits on no more processes at once
 
 
 class Pool(Protocol):
@@ -30,6 +31,10 @@ class Pool(Protocol):
 
     def lost_worker(self, error: BaseException) -> bool:
         """Whether a task failed because its worker died. The pool then takes new tasks as before."""
+        ...
+
+    def check(self, thoroughly: bool = False) -> None:
+        """Raises if the pool as a whole has failed. Called often, so it may skip the check unless `thoroughly`."""
         ...
 
     def close(self) -> None: ...
@@ -51,7 +56,7 @@ def available_cpus() -> int:
 
 class ProcessPool:
     def __init__(self, workers: int) -> None:
-        self.workers = workers
+        self.workers = min(workers, _MOST_ON_WINDOWS) if os.name == "nt" else workers
         self._executor: Any = None
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
@@ -68,6 +73,9 @@ class ProcessPool:
 
     def lost_worker(self, error: BaseException) -> bool:
         return isinstance(error, BrokenExecutor)
+
+    def check(self, thoroughly: bool = False) -> None:
+        pass
 
     def close(self) -> None:
         if self._executor:
@@ -100,27 +108,42 @@ class DaskPool:
             raise InputError(f"--scheduler {address}: {error}. Check that a Dask scheduler listens there.") from None
         self._killed = distributed.KilledWorker
         self._executor = self._client.get_executor(pure=False)
-        self._counted_at, self._threads = -float("inf"), 0
-        if not self._client.nthreads():
-            logging.getLogger("lcasim").warning("Waiting for workers to join %s.", address)
+        self._address, self._counted_at = address, -float("inf")
+        self._threads: int | None = None
 
     @property
     def workers(self) -> int:
-        """Counted afresh now and then, as a cluster may grow."""
-        if self._client.status != "running":
+        return max(1, self._threads or 0)
+
+    def check(self, thoroughly: bool = False) -> None:
+        """Counts the workers afresh now and then, as a cluster may grow or shrink."""
+        if self._client.status == "running" and not thoroughly and time.monotonic() < self._counted_at + 2:
+            return
+        try:
+            if self._client.status != "running":
+                raise ConnectionError
+            threads = sum(self._client.nthreads().values())
+        except Exception:  # Dask reports a lost connection by many types
             raise LcasimError(
-                "The Dask scheduler has gone. Finished work is kept: start one and run the command again."
-            )
-        if time.monotonic() > self._counted_at + 2:
-            self._counted_at, self._threads = time.monotonic(), sum(self._client.nthreads().values())
-        return max(1, self._threads)
+                f"The Dask scheduler at {self._address} has gone. Finished work is kept: "
+                "start one and run the command again."
+            ) from None
+        if not threads and self._threads != 0:
+            lost = "Every Dask worker has gone. " if self._threads else ""
+            logging.getLogger("lcasim").warning("%sWaiting for workers to join %s.", lost, self._address)
+        self._counted_at, self._threads = time.monotonic(), threads
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        return self._executor.submit(function, *arguments)
+        try:
+            return self._executor.submit(function, *arguments)
+        except Exception:
+            self.check(thoroughly=True)
+            raise
 
     def lost_worker(self, error: BaseException) -> bool:
         return isinstance(error, self._killed)
 
     def close(self) -> None:
-        self._executor.shutdown(wait=False)
+        with suppress(Exception):  # with the scheduler gone, there is nothing left to cancel
+            self._executor.shutdown(wait=False)
         self._client.close()

@@ -11,21 +11,23 @@ import numpy as np
 import pyarrow as pa
 
 from lcasim.columns import POWER, POWER_CURVE
-from lcasim.errors import InputError, suggestion
+from lcasim.errors import InputError, LcasimError, suggestion
 from lcasim.mixture.model import Model
+from lcasim.selection.choice import TESTS, column
 from lcasim.selection.criteria import CRITERIA
-from lcasim.selection.plan import TESTS, column
-from lcasim.simulation.checkpoints import Checkpoints
 from lcasim.simulation.crossing import Crossing, find_crossing
+from lcasim.simulation.dispatch import Work
 from lcasim.simulation.pools import Pool
 from lcasim.simulation.runner import execute
+from lcasim.store.checkpoints import Checkpoints
+from lcasim.store.design import StoredModel
 from lcasim.streams import digest
 from lcasim.study.condition import Condition
 from lcasim.study.schema import MIN_CASES
 from lcasim.study.study import Study
+from lcasim.summary.batch import Batch, with_criteria
 from lcasim.summary.moments import percentage
-from lcasim.summary.reducer import table_of
-from lcasim.summary.tallies import Batch
+from lcasim.summary.tables import table_of
 
 _SCOUTING_REPLICATIONS = 50
 _ROUND_SHARES = (0.1, 0.2, 0.3, 0.4)  # of the replications; later rounds know better where to look
@@ -55,8 +57,7 @@ class _Search:
 
     def at(self, n: int) -> Condition:
         base = self.base
-        key, fingerprint = digest(base.stream_key, n), digest(base.fingerprint, n)
-        return replace(base, population=replace(base.population, n=n), stream_key=key, fingerprint=fingerprint)
+        return replace(base, population=replace(base.population, n=n), stream_key=digest(base.stream_key, n))
 
     def rounds(self) -> Generator[dict[int, int], None, None]:
         """Yields the replications wanted at each n, in all. `counts` is up to date whenever it resumes."""
@@ -118,26 +119,28 @@ def find_sample_sizes(
 ) -> PowerResults:
     """All searches advance together, a round at a time. A repeated call finds its rounds in the checkpoints."""
     active, number = [(search, search.rounds()) for search in searches], 0
+    checkpoints = Checkpoints(folder, repair=True)
     while wanted := [(search, n, total) for search, rounds in active for n, total in next(rounds, {}).items()]:
         number += 1
-        checkpoints = Checkpoints(folder, repair=True)
-        work = [
-            (search.at(n), np.setdiff1d(np.arange(1, total + 1), checkpoints.finished(search.at(n))))
-            for search, n, total in wanted
-        ]
-        execute(work, pool, folder, f"round {number}" if progress else None)
-        checkpoints = Checkpoints(folder)
-        for search, n, total in wanted:
-            search.counts[n] = _successes(search.at(n), search.goal.criterion, checkpoints, total), total
+        conditions = [(search.at(n), total) for search, n, total in wanted]
+        execute(_missing(conditions, checkpoints), pool, folder, f"round {number}" if progress else None)
+        checkpoints.refresh()
+        if any(len(numbers) for _, numbers in _missing(conditions, checkpoints)):
+            raise LcasimError("Workers died, perhaps for lack of memory. Give them more, or use fewer with --jobs.")
+        successes = [0] * len(wanted)
+        for place, records in checkpoints.batches([(one.fingerprint, total) for one, total in conditions]):
+            successes[place] += _successes(conditions[place][0], wanted[place][0].goal.criterion, records)
+        for (search, n, total), count in zip(wanted, successes, strict=True):
+            search.counts[n] = count, total
 
     answers, curves = [], []
     for search in searches:
         keys = search.base.levels | {"model": search.base.models[0].name, "criterion": search.goal.criterion}
         answers.append(keys | {"target": search.goal.target} | search.answer())
         sizes = sorted(search.counts)
-        successes, trials = np.array([search.counts[n] for n in sizes]).T
-        figures = {"n": sizes, "count": successes, "replications": trials, **percentage("percent", successes, trials)}
-        curves.append(table_of(pa.schema([*factors, *POWER_CURVE]), keys, figures))
+        hits, trials = np.array([search.counts[n] for n in sizes]).T
+        figures = {"n": sizes, "count": hits, "replications": trials, **percentage("percent", hits, trials)}
+        curves.append(table_of(factors, keys, POWER_CURVE, keys | figures))
     return PowerResults(pa.Table.from_pylist(answers, pa.schema([*factors, *POWER])), pa.concat_tables(curves))
 
 
@@ -151,11 +154,19 @@ def _narrowed(condition: Condition, model: Model, criterion: str) -> Condition:
         plan = replace(condition.plan, tests=tuple(test for test in TESTS if test == criterion))
     except ValueError as error:
         raise InputError(f"enumeration.draws: {error}") from None
-    fingerprint = digest(condition.fingerprint, model.name, plan.tests)
-    return replace(condition, models=(model,), plan=plan, fingerprint=fingerprint, wants_estimates=False)
+    return replace(condition, models=(model,), plan=plan, wants_estimates=False)
 
 
-def _successes(condition: Condition, criterion: str, checkpoints: Checkpoints, replications: int) -> int:
-    batches = (Batch(records, condition) for records in checkpoints.records(condition, replications))
-    choices = (condition.plan.choose(criterion, batch.grid(column(criterion)), batch.converged) for batch in batches)
-    return sum(int((chosen == condition.plan.classes.index(condition.true_classes)).sum()) for chosen in choices)
+def _missing(totals: list[tuple[Condition, int]], checkpoints: Checkpoints) -> Work:
+    """A replication that killed its worker is missing too: it must not count as a wrong choice."""
+    return [
+        (one, np.setdiff1d(np.arange(1, total + 1), checkpoints.finished(one.fingerprint, with_crashed=False)))
+        for one, total in totals
+    ]
+
+
+def _successes(condition: Condition, criterion: str, records: pa.Table) -> int:
+    model = StoredModel(condition.models[0].name, condition.plan.classes, condition.true_classes)
+    batch = Batch(with_criteria(records), model)
+    chosen = condition.plan.choice.choose(criterion, batch.grid(column(criterion)), batch.converged)
+    return int((chosen == model.classes.index(condition.true_classes)).sum())

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from lcasim.columns import POPULATION
 from lcasim.mixture.model import Model
@@ -27,7 +28,13 @@ class Preview(NamedTuple):
 
 
 def check(study: Study, *, only: Sequence[str] = (), progress: bool = False) -> Preview:
-    """Preview each condition, and time a few replications."""
+    """Preview each condition, and time a few replications.
+
+    Args:
+        study: A loaded study.
+        only: FACTOR=LEVEL filters on the conditions.
+        progress: Whether to show a progress bar.
+    """
     conditions = study.select(only)
     separations: dict[str, dict[str, Any]] = {}
     verdicts: dict[tuple[Model, int], str | None] = {}
@@ -46,7 +53,8 @@ def check(study: Study, *, only: Sequence[str] = (), progress: bool = False) -> 
                     )
             bar.update()
     table = pa.Table.from_pylist(rows, study.schema(POPULATION))
-    seconds, trials = _seconds_per_replication(conditions, study.replications)
+    with threadpool_limits(1):  # as in a worker, and the caller gets its own setting back
+        seconds, trials = _seconds_per_replication(conditions, study.replications)
     return Preview(table, list(filter(None, verdicts.values())), seconds * len(conditions) * study.replications, trials)
 
 

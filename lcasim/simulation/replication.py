@@ -1,23 +1,26 @@
 """One replication: generate a data set, fit every model to it, and record the results."""
 
 from collections.abc import Iterator
-from functools import cached_property
-from typing import Any, TypeAlias
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
 from lcasim.arrays import Integers
 from lcasim.estimation.solution import Solution
+from lcasim.labels import Label
 from lcasim.mixture.dataset import Dataset
 from lcasim.mixture.density import posteriors
 from lcasim.mixture.model import Model
 from lcasim.mixture.specification import Specification
 from lcasim.selection.comparison import Candidate, compare_class_counts
+from lcasim.store.records import NamedEstimates, Record
 from lcasim.streams import digest
 from lcasim.study.condition import Condition
 from lcasim.summary.classification import alignment, classification_figures, confusion_table
 
-Record: TypeAlias = dict[str, Any]
+RAISED = "error: "  # begins the problem of a fit that raised
+MACHINE_FAULTS = (MemoryError, OSError, ImportError)  # they say nothing about a data set, so they are never results
 
 
 def replicate(condition: Condition, replication: int, forgiving: bool = True) -> list[Record]:
@@ -27,18 +30,23 @@ def replicate(condition: Condition, replication: int, forgiving: bool = True) ->
         try:
             records += list(run.records(model))
         except Exception as error:
-            if not forgiving:
+            if not forgiving or isinstance(error, MACHINE_FAULTS):
                 raise
-            records += failed_records(condition, replication, f"error: {type(error).__name__}: {error}"[:200], model)
+            records += failed_records(condition, f"{RAISED}{type(error).__name__}: {error}"[:200], model)
     return records
 
 
-def failed_records(condition: Condition, replication: int, problem: str, model: Model | None = None) -> list[Record]:
+def failed_records(condition: Condition, problem: str, model: Model | None = None) -> list[Record]:
     return [
-        {"replication": replication, "model": one.name, "classes": classes, "converged": False, "problem": problem}
+        Record(one.name, {"classes": classes, "converged": False, "problem": problem})
         for one in ([model] if model else condition.models)
         for classes in condition.plan.classes
     ]
+
+
+@lru_cache(maxsize=256)
+def _as_labels(labels: tuple[Any, ...]) -> tuple[Label, ...]:
+    return tuple(Label(*label) for label in labels)
 
 
 class _Replication:
@@ -52,19 +60,21 @@ class _Replication:
         if model.first not in self._first_steps:
             self._first_steps[model.first] = self._fit(model.first, own, true_classes)
         for candidate in self._first_steps[model.first]:
-            record: Record = {"replication": self._number, "model": model.name}
+            record = Record(model.name, {"uncertainty": candidate.solution.uncertainty} if candidate.solution else {})
             problems, solution = list(self._notes(model)), candidate.solution
             if solution and candidate.fit.converged and candidate.fit.classes == self._condition.true_classes:
                 # A case with no answers is still classified, by its prior.
                 chances = solution.posteriors if own.usable.all() else posteriors(solution.mixture, own)
-                record |= classification_figures(confusion_table(chances, true_classes))
+                record.figures |= classification_figures(confusion_table(chances, true_classes))
                 estimates, more = candidate.estimates(model, data) if self._condition.wants_estimates else (None, [])
                 problems += more
                 if estimates and self._unanswered:
                     estimates = estimates.without([label.variable in self._unanswered for label in estimates.labels])
                 if estimates:
-                    record.update(estimates=estimates.values, errors=estimates.errors, at_bound=estimates.at_bound)
-            yield record | candidate.row(problems)
+                    labels = _as_labels(estimates.labels)
+                    record.estimates = NamedEstimates(labels, estimates.values, estimates.errors, estimates.at_bound)
+            record.figures |= candidate.row(problems)
+            yield record
 
     @cached_property
     def _sample(self) -> tuple[Dataset, Integers]:

@@ -9,15 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from lcasim.arrays import Integers
-from lcasim.errors import InputError
+from lcasim.errors import InputError, LcasimError
 from lcasim.progress import progress_bar
-from lcasim.simulation.checkpoints import Checkpoints, CheckpointWriter
 from lcasim.simulation.dispatch import Work, dispatch
-from lcasim.simulation.manifest import claim_folder
-from lcasim.simulation.pools import Pool, open_pool
+from lcasim.simulation.pools import Pool
+from lcasim.simulation.tasks import Outcome
+from lcasim.store.checkpoints import Checkpoints, has_checkpoints
+from lcasim.store.parts import PartWriter
 from lcasim.study.study import Study
 
 MAX_SHARDS = 100_000
+_FEW = 20  # so few replications may all raise by chance, when they are what is left of a sound run
+_ENOUGH = 1000  # once so many have raised, and none has not, the rest are not tried
 
 
 class Shard(NamedTuple):
@@ -40,8 +43,8 @@ def missing_work(study: Study, only: Sequence[str], checkpoints: Checkpoints, re
     """Each selected condition, with the replications that it lacks."""
     everything = np.arange(1, study.replications + 1, dtype=np.int32)
     return [
-        (condition, np.setdiff1d(everything, checkpoints.finished(condition, not retry_crashed), assume_unique=True))
-        for condition in study.select(only)
+        (one, np.setdiff1d(everything, checkpoints.finished(one.fingerprint, not retry_crashed), assume_unique=True))
+        for one in study.select(only)
     ]
 
 
@@ -56,36 +59,53 @@ def shard_numbers(study: Study, work: Work, shards: int) -> list[Integers]:
 def run_missing(
     study: Study,
     folder: Path,
+    pool: Pool,
     only: Sequence[str] = (),
     shard: Shard | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
     retry_crashed: bool = False,
     progress: bool = False,
 ) -> int:
-    """Returns the number of replications run."""
-    selected = len(study.select(only)) * study.replications
-    with open_pool(jobs, scheduler) as pool:
-        claim_folder(folder, study)
-        work = missing_work(study, only, Checkpoints(folder, repair=shard is None), retry_crashed)
-        if kept := selected - sum(len(numbers) for _, numbers in work):
-            logging.getLogger("lcasim").info("%s of %s replications are already done.", f"{kept:,}", f"{selected:,}")
-        if shard:
-            owners = shard_numbers(study, work, shard.of)
-            work = [(one, numbers[owner == shard.number]) for (one, numbers), owner in zip(work, owners, strict=True)]
-        return execute(work, pool, folder, study.name if progress else None)
+    """Runs into a folder that the study has claimed. Returns the number of replications run."""
+    work = missing_work(study, only, Checkpoints(folder, repair=shard is None), retry_crashed)
+    selected = len(work) * study.replications
+    if kept := selected - sum(len(numbers) for _, numbers in work):
+        logging.getLogger("lcasim").info("%s of %s replications are already done.", f"{kept:,}", f"{selected:,}")
+    if shard:
+        owners = shard_numbers(study, work, shard.of)
+        work = [(one, numbers[owner == shard.number]) for (one, numbers), owner in zip(work, owners, strict=True)]
+    return execute(work, pool, folder, study.name if progress else None)
 
 
 def execute(work: Work, pool: Pool, folder: Path, title: str | None) -> int:
-    """Run the work into the folder's checkpoints, under a progress bar if it has a title."""
-    total, writer = sum(len(numbers) for _, numbers in work), CheckpointWriter(folder)
+    """Run the work into the folder's checkpoints, under a progress bar if it has a title.
+
+    Errors are stored only once some fit has raised none. Until then they may be the fault of the install.
+    """
+    total, done, crashed = sum(len(numbers) for _, numbers in work), 0, 0
+    writer = PartWriter(folder, [condition.fingerprint for condition, _ in work])
+    held: list[Outcome] = []
+    trusted = total < _FEW and has_checkpoints(folder)
     with progress_bar(total, title, "replication") as bar:
         try:
             for finished in dispatch(work, pool):
                 if finished:
-                    writer.add(*finished)
-                    bar.update(len(finished[0].replications))
+                    task, outcome = finished
+                    held.append(outcome)
+                    trusted = trusted or outcome.error is None
+                    done += len(task.replications)
+                    crashed += outcome.crashed
+                    bar.update(len(task.replications))
+                while trusted and held:
+                    writer.add(held.pop().records)
+                if held and done >= min(total, max(_ENOUGH, len(work))):
+                    raise LcasimError(
+                        f"Every fit of {done:,} replications failed, so none was stored. The first: {held[0].error}"
+                        "\nMend the cause and run the command again. `lcasim replay` shows a run's error in full."
+                    )
                 writer.save_if_due()
         finally:
-            writer.save()
+            writer.finish()
+    if crashed:
+        message = "%s replications killed their workers, and count as failed. With more memory, try --retry-crashed."
+        logging.getLogger("lcasim").warning(message, f"{crashed:,}")
     return total

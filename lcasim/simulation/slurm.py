@@ -1,96 +1,169 @@
 """A study as a Slurm job array of shards, and a job that reduces it once they have ended."""
 
+import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from lcasim.errors import InputError, LcasimError
-from lcasim.files import write_text
-from lcasim.simulation.checkpoints import Checkpoints
-from lcasim.simulation.manifest import claim_folder
-from lcasim.simulation.runner import missing_work, shard_numbers
+from lcasim.ownership import Outputs
+from lcasim.simulation.queue import Queued, Submitted, most_shards, note_jobs, queued_jobs
+from lcasim.simulation.runner import MAX_SHARDS, missing_work, shard_numbers
+from lcasim.store.checkpoints import Checkpoints
+from lcasim.store.manifest import MANIFEST
 from lcasim.study.study import Study
 
-_OWN_OPTIONS = ("--array", "-a", "--wrap", "--test-only")
+SCRIPTS = ("slurm/shard.sh", "slurm/report.sh")
+
+_FLAGS = "-[HOQsvW]*"  # sbatch's letters that take no value, and so can be run together
+
+
+class Array(NamedTuple):
+    shards: int
+    at_once: int | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Array":
+        parts = re.fullmatch(r"(\d{1,9})(?:%0*([1-9]\d{0,8}))?", text.strip())
+        if parts is None or not 1 <= int(parts[1]) <= MAX_SHARDS:
+            raise InputError(
+                f"--shards {text}: give a number from 1 to {MAX_SHARDS:,}, or such as 100%10 to run ten at a time."
+            )
+        return cls(int(parts[1]), int(parts[2]) if parts[2] else None)
 
 
 @dataclass(frozen=True)
 class Job:
-    path: Path  # of its script
+    name: str  # of its script, within the folder
     script: str
     options: list[str]
 
-    def command(self, after: str | None = None) -> list[str]:
+    def command(self, folder: Path, after: Sequence[str] = ()) -> list[str]:
         """Options go to sbatch as arguments, so no shell ever reads them."""
-        dependency = [f"--dependency=afterany:{after}"] if after else []
-        return ["sbatch", "--parsable", *self.options, *dependency, str(self.path)]
+        dependency = [f"--dependency=afterany:{':'.join(after)}"] if after else []
+        return ["sbatch", "--parsable", *self.options, *dependency, str(folder / self.name)]
 
 
 @dataclass(frozen=True)
 class Submission:
-    array: Job | None  # None if no replication is missing
-    reducer: Job
+    folder: Path
+    array: Job | None  # None if every missing replication is queued
+    reducer: Job | None  # None if the one in the queue will do
     shards: list[int]
+    division: str
+    queued: list[Queued]  # from earlier submissions
 
     def __str__(self) -> str:
-        jobs = [(self.array, None), (self.reducer, "ARRAY_JOB_ID")] if self.array else [(self.reducer, None)]
-        commands = (shlex.join(job.command(after)).replace("\n", "\n# ") for job, after in jobs)
-        return "\n".join(f"{job.script}# {command}\n" for (job, _), command in zip(jobs, commands, strict=True))
+        after, text = [one.job.id for one in self.queued] + ["ARRAY_JOB_ID"] * bool(self.array), ""
+        for job, waits_for in ((self.array, []), (self.reducer, after)):
+            if job:
+                command = shlex.join(job.command(self.folder, waits_for)).replace("\n", "\n# ")
+                text += f"{job.script}# {command}\n\n"
+        return text
 
 
 def plan_submission(
-    study: Study, folder: Path, shards: int, only: Sequence[str], sbatch_options: Sequence[str], retry_crashed: bool
+    study: Study, folder: Path, array: Array, only: Sequence[str], sbatch_options: Sequence[str], retry_crashed: bool
 ) -> Submission:
     """Writes nothing. The jobs read the study from the folder's run.json, so later edits cannot reach them."""
-    for option in sbatch_options:
-        if option.startswith(_OWN_OPTIONS):
-            raise InputError(f"{option}: lcasim sets up the job array itself. Leave this option out.")
-    folder = folder.resolve()
-    claim_folder(folder, study, write=False)
+    folder, passed_on = folder.resolve(), list(_passed_on(sbatch_options))
+    if (most := most_shards()) is not None and array.shards > most:
+        raise InputError(
+            f"--shards {array.shards}: this cluster's MaxArraySize allows {most:,} at most. "
+            "Use fewer shards, and give each more CPUs or time."
+        )
+    filters = sorted(f"--only={text}" for text in only)
+    division, queued = shlex.join([f"--shards={array.shards}", *filters]), queued_jobs(folder)
+    for job, _ in queued:
+        if job.division not in ("", division):
+            raise InputError(
+                f"Job {job.id} is still queued for {folder}, with {job.division}. "
+                f"Submit with the same options, wait for it to end, or cancel it with: scancel {job.id}"
+            )
     work = missing_work(study, only, Checkpoints(folder), retry_crashed)
-    needed = np.unique(np.concatenate(shard_numbers(study, work, shards))).tolist()
+    missing = set(np.unique(np.concatenate(shard_numbers(study, work, array.shards))).tolist())
+    needed = sorted(missing.difference(*(one.shards for one in queued)))
 
-    def job(name: str, log: str, arguments: list[str], options: list[str], ending: str = "") -> Job:
-        command = shlex.join([sys.executable, "-m", "lcasim", *arguments])
+    def new_job(name: str, log: str, arguments: list[str], options: list[str], ending: str = "") -> Job:
+        # Without -P, a folder called lcasim where the job starts would be imported in place of this install.
+        command = shlex.join([sys.executable, "-P", "-m", "lcasim", *arguments])
         output = f"{str(folder / 'slurm').replace('%', '%%')}/{name}-{log}.log"
         script = f"#!/bin/sh\n#SBATCH --job-name=lcasim-{name}\n#SBATCH --nodes=1\n#SBATCH --ntasks=1\n"
-        script += f"exec {command}{ending}\n"
-        return Job(folder / "slurm" / f"{name}.sh", script, [f"--output={output}", *sbatch_options, *options])
+        script += "unset SLURM_CPUS_PER_TASK  # it may be inherited; SLURM_CPUS_ON_NODE is this job's own\n"
+        return Job(
+            f"slurm/{name}.sh", f"{script}exec {command}{ending}\n", [f"--output={output}", *passed_on, *options]
+        )
 
-    run = ["run", str(folder / "run.json"), "--out", str(folder), *(f"--only={text}" for text in only)]
-    run += ["--retry-crashed"] if retry_crashed else []
-    array = job("shard", "%A_%a", run, [f"--array={_ranges(needed)}"], f' --shard "$SLURM_ARRAY_TASK_ID/{shards}"')
-    return Submission(array if needed else None, job("report", "%j", ["report", str(folder)], []), needed)
+    run = ["run", str(folder / MANIFEST), "--out", str(folder), *filters, *["--retry-crashed"] * retry_crashed]
+    indices = _ranges(needed) + (f"%{array.at_once}" if array.at_once else "")
+    shards = new_job("shard", "%A_%a", run, [f"--array={indices}"], f' --shard "$SLURM_ARRAY_TASK_ID/{array.shards}"')
+    reducer = new_job("report", "%j", ["report", str(folder)], [])
+    will_reduce = not needed and bool(queued) and not queued[-1].job.division
+    return Submission(folder, shards if needed else None, None if will_reduce else reducer, needed, division, queued)
 
 
-def submit(submission: Submission, study: Study, folder: Path) -> tuple[str | None, str]:
-    """Returns the ids of the array, if there is one, and of the reducing job."""
+def require_slurm() -> None:
     if shutil.which("sbatch") is None:
         raise LcasimError("There is no sbatch here. Submit from a Slurm login node, or see the scripts with --dry-run.")
-    claim_folder(folder, study)
-    array = _sbatch(submission.array) if submission.array else None
+
+
+def submit(submission: Submission) -> tuple[str | None, str]:
+    """Returns the ids of the new array, if there is one, and of the reducing job."""
+    folder, jobs, array = submission.folder, [one.job for one in submission.queued], None
+
+    def queue(job: Job, division: str, after: Sequence[str] = ()) -> str:
+        jobs.append(Submitted(*_sbatch(job, folder, after), str(folder), division))
+        note_jobs(folder, jobs)
+        return jobs[-1].id
+
+    if submission.array:
+        array = queue(submission.array, submission.division)
     try:
-        return array, _sbatch(submission.reducer, after=array)
+        return array, queue(submission.reducer, "", [job.id for job in jobs]) if submission.reducer else jobs[-1].id
     except LcasimError as error:
-        queued = f" The array is queued as job {array}; run `lcasim report` when it ends." if array else ""
+        queued = f" The array is queued as job {array}, and will not be queued twice." if array else ""
         raise LcasimError(f"{error}{queued}") from None
 
 
-def _sbatch(job: Job, after: str | None = None) -> str:
-    write_text(job.path, job.script)
-    done = subprocess.run(job.command(after), capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False)
-    if done.returncode or not done.stdout.strip():
-        raise LcasimError(
-            f"sbatch refused {job.path.name}: {done.stderr.strip()}\nCorrect its options and submit again."
-        )
-    return done.stdout.split()[-1].split(";")[0]
+def _passed_on(options: Sequence[str]) -> Iterator[str]:
+    """Reads options as sbatch does, which takes any start of a long name."""
+    for option in options:
+        name = option.partition("=")[0]
+        meant = [
+            full for full in ("--array", "--wrap", "--test-only", "--quiet") if len(name) > 3 and full.startswith(name)
+        ]
+        if meant == ["--quiet"]:  # it would hide the job's id, and sbatch's output is never shown anyway
+            continue
+        if meant or re.match(f"{_FLAGS}a", option):
+            raise InputError(
+                f"{option}: lcasim sets up the job array itself. Leave this option out. "
+                "To run only ten shards at a time, write such as --shards 100%10."
+            )
+        letters = re.match(_FLAGS, option)
+        if (loud := letters[0].replace("Q", "") + option[letters.end() :] if letters else option) != "-":
+            yield loud
+
+
+def _sbatch(job: Job, folder: Path, after: Sequence[str]) -> tuple[str, str]:
+    """Returns the job's id and cluster."""
+    Outputs(folder).write(job.name, job.script)
+    environment = {name: value for name, value in os.environ.items() if name != "SBATCH_ARRAY_INX"}
+    command = job.command(folder, after)
+    done = subprocess.run(
+        command, capture_output=True, text=True, stdin=subprocess.DEVNULL, env=environment, check=False
+    )
+    if (answer := re.search(r"^(\d+)(?:;(\S+))?$", done.stdout, re.MULTILINE)) is None:
+        raise LcasimError(f"sbatch refused {job.name}: {done.stderr.strip()}\nCorrect its options and submit again.")
+    return answer[1], answer[2] or ""
 
 
 def _ranges(numbers: list[int]) -> str:

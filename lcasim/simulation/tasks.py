@@ -8,44 +8,42 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from lcasim.columns import RECORDS
-from lcasim.simulation.replication import Record, failed_records, replicate
+from lcasim.errors import LcasimError
+from lcasim.simulation.replication import RAISED, failed_records, replicate
+from lcasim.store.records import records_table
 from lcasim.study.condition import Condition
+from lcasim.versions import ENGINE, Engine
 
 
 class Task(NamedTuple):
     condition: Condition
     replications: list[int]
+    engine: Engine = ENGINE  # of the process that made the task
 
 
 class Outcome(NamedTuple):
-    payload: bytes  # the records, as a compressed Arrow stream
+    records: pa.Table
     seconds: float  # of CPU
+    error: str | None = None  # the first, if every fit raised one
     crashed: bool = False
 
 
 def run_task(task: Task) -> Outcome:
+    if task.engine != ENGINE:
+        raise LcasimError("A worker has another version of lcasim. Install this one there, and run the command again.")
     _prepare_process()
     began = time.thread_time()
-    records = [record for number in task.replications for record in replicate(task.condition, number)]
+    records = {number: replicate(task.condition, number) for number in task.replications}
     seconds = time.thread_time() - began
-    return Outcome(_encode(records), seconds)
+    problems = [record.figures.get("problem") or "" for own in records.values() for record in own]
+    error = problems[0] if all(problem.startswith(RAISED) for problem in problems) else None
+    return Outcome(records_table(task.condition.fingerprint, records), seconds, error)
 
 
-def crash_outcome(task: Task, cause: str) -> Outcome:
-    records = [record for number in task.replications for record in failed_records(task.condition, number, cause)]
-    return Outcome(_encode(records), 0.0, crashed=True)
-
-
-def decode(payload: bytes) -> pa.Table:
-    return pa.ipc.open_stream(pa.CompressedInputStream(pa.BufferReader(payload), "zstd").read()).read_all()
-
-
-def _encode(records: list[Record]) -> bytes:
-    sink = pa.BufferOutputStream()
-    with pa.CompressedOutputStream(sink, "zstd") as compressed, pa.ipc.new_stream(compressed, RECORDS) as writer:
-        writer.write_table(pa.Table.from_pylist(records, RECORDS))
-    return sink.getvalue().to_pybytes()
+def crash_outcome(task: Task) -> Outcome:
+    error = f"{RAISED}its worker died each time, perhaps for lack of memory"
+    records = dict.fromkeys(task.replications, failed_records(task.condition, error))
+    return Outcome(records_table(task.condition.fingerprint, records, crashed=True), 0.0, error, crashed=True)
 
 
 @cache

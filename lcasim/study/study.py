@@ -1,17 +1,18 @@
 """A study: its file read, its overrides applied and every condition checked."""
 
-import json
 import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
+from lcasim.columns import with_factors
 from lcasim.errors import InputError
 from lcasim.files import read_text
+from lcasim.store.manifest import MANIFEST, read_manifest
 from lcasim.streams import digest
 from lcasim.study.condition import Condition
 from lcasim.study.document import Document, Place, StudyError, parse
@@ -22,7 +23,6 @@ from lcasim.study.validation import validated
 
 MAX_FILE_BYTES = 2 * 2**20
 MAX_TOTAL_REPLICATIONS = 100_000_000
-FORMAT = 1  # of run.json and the checkpoints
 
 
 @dataclass(frozen=True)
@@ -62,15 +62,15 @@ class Study:
 
     def schema(self, columns: pa.Schema) -> pa.Schema:
         """A table's schema with the factors in front."""
-        return pa.schema([*(factor.field for factor in self.factors), *columns])
+        return with_factors([factor.field for factor in self.factors], columns)
 
 
 def load_study(path: str | Path, overrides: Sequence[str] = (), replications: int | None = None) -> Study:
     """Read a YAML study file, or the run.json of an earlier run. Overrides are KEY.PATH=YAML."""
     path, published = Path(path), None
-    if path.name == "run.json":
-        manifest = read_manifest(path)
-        document, published = Document(str(path), manifest["study"]), manifest["published"]
+    if path.name == MANIFEST:
+        stored = read_manifest(path.parent)
+        document, published = Document(str(path), stored.document), cast(Published | None, stored.published)
     else:
         document = parse(read_text(path, MAX_FILE_BYTES), str(path))
     if not isinstance(document.root, dict):
@@ -100,23 +100,6 @@ def load_study(path: str | Path, overrides: Sequence[str] = (), replications: in
     name = head.name or path.stem
     root = head.model_dump(exclude_none=True, exclude={"published"}) | {"name": name}
     return Study(name, head.description, head.seed, head.replications, factors, conditions, uses, root, published)
-
-
-def read_manifest(path: Path) -> dict[str, Any]:
-    try:
-        manifest = json.loads(path.read_bytes())
-        version = int(manifest["format"])
-    except (FileNotFoundError, NotADirectoryError):
-        raise InputError(
-            f"{path.parent} holds no run, as it has no run.json. Give the --out folder of `lcasim run`."
-        ) from None
-    except (ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{path} is damaged. Delete it and run the study again; its checkpoints will be kept."
-        ) from None
-    if version > FORMAT:
-        raise InputError(f"{path} has format {version}, from a newer lcasim. Upgrade lcasim to read it.")
-    return manifest
 
 
 def _conditions(

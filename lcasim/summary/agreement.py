@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from lcasim.study.published import KEYS, Figure
+from lcasim.columns import own_name, with_factors
 from lcasim.summary.reducer import Summary
 
 AGREEMENT_LIMIT = 3.0  # Monte Carlo standard errors
@@ -26,7 +26,7 @@ def compare_with_published(summary: Summary) -> pa.Table | None:
     if study.published is None:
         return None
     rows = list(_comparisons(summary, study.published["figures"], study.published["replications"]))
-    return pa.Table.from_pylist(rows, study.schema(_COLUMNS))
+    return pa.Table.from_pylist(rows, with_factors(study.factors, _COLUMNS))
 
 
 def agreement_counts(comparison: pa.Table) -> dict[str, tuple[int, int]]:
@@ -40,22 +40,26 @@ def agreement_counts(comparison: pa.Table) -> dict[str, tuple[int, int]]:
     return {name: (sum(group.values()), len(group)) for name, group in agrees.items()}
 
 
-def _comparisons(summary: Summary, figures: list[Figure], published_replications: int) -> Iterator[dict[str, Any]]:
-    shared = [*(factor.name for factor in summary.study.factors), "model"]
-    own = {
-        table: {_key(row, [*shared, *KEYS[table]]): row for row in summary.tables[table].to_pylist()}
-        for table in {figure["table"] for figure in figures}
-    }
+def _comparisons(
+    summary: Summary, figures: list[dict[str, Any]], published_replications: int
+) -> Iterator[dict[str, Any]]:
+    factors = [factor.name for factor in summary.study.factors]
+    indexes: dict[tuple[str, ...], dict[tuple[str, ...], dict[str, Any]]] = {}
     for figure in figures:
-        table, measure = figure["table"], figure["measure"]
-        row = own[table].get(_key(figure["keys"], [*shared, *KEYS[table]]))
+        table, measure, names = figure["table"], figure["measure"], list(figure["keys"])
+        if (table, *names) not in indexes:
+            # The first row with a key is kept: the whole's classification, before its parts'.
+            indexes[table, *names] = {_key(row, names): row for row in reversed(summary.tables[table].to_pylist())}
+        row = indexes[table, *names].get(_key(figure["keys"], names))
         if row is None or row[f"{measure}_mcse"] is None:
             continue
         gap, error = row[measure] - figure["value"], _gap_error(row, figure, published_replications)
         ratio = gap / error if error else copysign(inf, gap) if abs(gap) > 1e-9 else 0.0
-        yield {name: row[name] for name in shared} | {
+        own_keys = [name for name in names if name not in (*factors, "model", "classes")]
+        compared = {
+            "model": row["model"],
             "table": table,
-            "row": " ".join(str(row[key]) for key in KEYS[table] if key != "classes" and row[key] is not None),
+            "row": " ".join(str(row[key]) for key in own_keys if row[key] is not None),
             "measure": measure,
             "classes": row.get("classes"),
             "published": figure["value"],
@@ -64,13 +68,14 @@ def _comparisons(summary: Summary, figures: list[Figure], published_replications
             "gap_in_mcse": ratio,
             "agrees": abs(ratio) <= AGREEMENT_LIMIT,
         }
+        yield {name: row[name] for name in factors} | {own_name(name, factors): compared[name] for name in compared}
 
 
 def _key(row: dict[str, Any], names: list[str]) -> tuple[str, ...]:
     return tuple(str(row[name]).casefold() for name in names)
 
 
-def _gap_error(row: dict[str, Any], figure: Figure, theirs: int) -> float:
+def _gap_error(row: dict[str, Any], figure: dict[str, Any], theirs: int) -> float:
     """Counts the Monte Carlo error of both runs: by the pooled rate, or by taking their spread to be ours."""
     measure, ours = figure["measure"], row["replications"]
     if measure not in _RATES:

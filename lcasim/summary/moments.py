@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 
 from lcasim.arrays import Floats
 
+Z_95 = 1.959963984540054  # standard errors either side of an estimate in a 95% interval
+
 
 class Moments:
-    """Of each column of the batches added. NaN values are left out."""
+    """Of each column of the batches added. NaN values are left out, and a batch may bring further columns."""
 
     def __init__(self, columns: int) -> None:
         self.count: Floats = np.zeros(columns)
@@ -17,6 +19,8 @@ class Moments:
 
     def add(self, batch: NDArray[Any]) -> None:
         """Merges by the formula of Chan, Golub and LeVeque (1983), which loses no precision."""
+        if (more := batch.shape[1] - len(self.count)) > 0:
+            self.count, self._mean, self._squares = np.pad([self.count, self._mean, self._squares], ((0, 0), (0, more)))
         seen = ~np.isnan(batch)
         count = seen.sum(axis=0)
         mean = np.where(seen, batch, 0).sum(axis=0) / np.maximum(count, 1)

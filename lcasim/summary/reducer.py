@@ -1,106 +1,105 @@
-"""Reduces records to the summary tables, holding only one batch of them at a time."""
+"""Reduces records to the summary tables, a batch at a time."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lcasim.columns import STUDY_FITS
-from lcasim.study.condition import Condition
-from lcasim.study.study import Study
-from lcasim.summary.tallies import TALLIES, Batch
+from lcasim.columns import with_factors
+from lcasim.store.checkpoints import Checkpoints
+from lcasim.store.design import StoredCondition, StoredStudy
+from lcasim.summary.batch import Batch, with_criteria
+from lcasim.summary.tables import table_of
+from lcasim.summary.tallies import TALLIES, Tally
 
 MOST_FAILURES_LISTED = 20
 _MOST_CAUSES = 1000
 
+Keep: TypeAlias = Callable[[StoredCondition, pa.Table], None]
+
 
 class Failure(NamedTuple):
-    condition: Condition
+    condition: StoredCondition
     replication: int
     model: str
-    classes: int
+    classes: int | None
     problem: str
 
 
 @dataclass
 class Summary:
-    study: Study
+    study: StoredStudy
+    finished: list[int]  # replications, for each condition
     tables: dict[str, pa.Table] = field(default_factory=dict)
-    finished: list[int] = field(default_factory=list)  # replications, for each condition
     problems: Counter[str] = field(default_factory=Counter)  # fits, by cause
     failures: list[Failure] = field(default_factory=list)  # the first few fits that did not converge
 
     @property
-    def planned(self) -> int:
-        return self.study.replications * len(self.study.conditions)
-
-    @property
     def partial(self) -> bool:
-        return sum(self.finished) < self.planned
+        return sum(self.finished) < self.study.planned
 
     @property
     def progress(self) -> str:
         complete = self.finished.count(self.study.replications)
         return (
-            f"{'Partial run' if self.partial else 'Complete'}: {sum(self.finished):,} of {self.planned:,} "
+            f"{'Partial run' if self.partial else 'Complete'}: {sum(self.finished):,} of {self.study.planned:,} "
             f"replications, with {complete:,} of {len(self.finished):,} conditions finished."
         )
 
 
 def reduce_study(
-    study: Study,
-    records_of: Callable[[Condition], Iterable[pa.Table]],
-    keep_fits: Callable[[pa.Table], None] | None = None,
+    study: StoredStudy, checkpoints: Checkpoints, tallies: Mapping[str, type[Tally]] = TALLIES, keep: Keep | None = None
 ) -> Summary:
-    """`records_of` gives sorted batches of whole replications. The fits table goes to `keep_fits` in parts."""
-    summary, parts = (
-        Summary(study),
-        {name: [study.schema(tally.schema).empty_table()] for name, tally in TALLIES.items()},
-    )
-    for condition in study.conditions:
-        finished, tallies = 0, {}
-        for records in records_of(condition):
-            finished += len(records) // (len(condition.models) * len(condition.plan.classes))
-            _note_problems(summary, condition, records)
-            if keep_fits:
-                keep_fits(
-                    table_of(study.schema(STUDY_FITS), condition.levels, {n: records[n] for n in STUDY_FITS.names})
-                )
-            for model in condition.models:
-                batch = Batch(records.filter(pc.equal(records["model"], model.name)), condition)
-                for name, kind in TALLIES.items():
-                    if (name, model.name) not in tallies:
-                        tallies[name, model.name] = kind(condition, model)
-                    tallies[name, model.name].add(batch)
-        summary.finished.append(finished)
-        for (name, model_name), tally in tallies.items():
-            if figures := tally.result(finished):
-                parts[name].append(
-                    table_of(study.schema(tally.schema), condition.levels | {"model": model_name}, figures)
-                )
+    """Makes a table for each of `tallies`. `keep` is given every batch of records, with its criteria."""
+    summary = Summary(study, [0] * len(study.conditions))
+    parts = {name: [with_factors(study.factors, kind.schema).empty_table()] for name, kind in tallies.items()}
+    batches = checkpoints.batches([(condition.fingerprint, study.replications) for condition in study.conditions])
+    for place, own in groupby(batches, itemgetter(0)):
+        for name, table in _reduce_condition(summary, place, (records for _, records in own), tallies, keep):
+            parts[name].append(table)
     summary.tables = {name: pa.concat_tables(tables).combine_chunks() for name, tables in parts.items()}
     return summary
 
 
-def table_of(schema: pa.Schema, constants: Mapping[str, Any], columns: Mapping[str, Any]) -> pa.Table:
-    """A table from constants and columns, some of which may be constants too. NaN becomes null."""
-    rows = max(len(values) for values in columns.values() if not np.isscalar(values))
+def _reduce_condition(
+    summary: Summary, place: int, batches: Iterable[pa.Table], kinds: Mapping[str, type[Tally]], keep: Keep | None
+) -> Iterable[tuple[str, pa.Table]]:
+    condition = summary.study.conditions[place]
+    tallies = [{name: kind(condition, model) for name, kind in kinds.items()} for model in condition.models]
+    for records in batches:
+        records = _in_design_order(records, condition)
+        summary.finished[place] += len(records["replication"].unique())
+        _note_problems(summary, condition, records)
+        if not kinds:
+            continue
+        records = with_criteria(records)
+        if keep:
+            keep(condition, records)
+        for model, own in zip(condition.models, tallies, strict=True):
+            batch = Batch(records, model)
+            for tally in own.values():
+                tally.add(batch)
+    for model, own in zip(condition.models, tallies, strict=True):
+        for name, tally in own.items():
+            for figures in tally.results(summary.finished[place]):
+                columns = figures | {"model": model.name}
+                yield name, table_of(summary.study.factors, condition.levels, tally.schema, columns)
 
-    def array(values: Any, kind: pa.DataType) -> Any:
-        if np.isscalar(values):
-            return pa.repeat(pa.scalar(values, kind), rows)
-        return values if isinstance(values, pa.ChunkedArray) else pa.array(values, kind, from_pandas=True)
 
-    given = {**constants, **columns}
-    return pa.Table.from_arrays([array(given[field.name], field.type) for field in schema], schema=schema)
+def _in_design_order(records: pa.Table, condition: StoredCondition) -> pa.Table:
+    models = pc.index_in(records["model"], pa.array([model.name for model in condition.models]))
+    return records.take(np.lexsort([key.to_numpy() for key in (records["classes"], models, records["replication"])]))
 
 
-def _note_problems(summary: Summary, condition: Condition, records: pa.Table) -> None:
-    troubled = records.select(["replication", "model", "classes", "problem", "converged"]).drop_null()
+def _note_problems(summary: Summary, condition: StoredCondition, records: pa.Table) -> None:
+    troubled = records.select(["replication", "model", "classes", "problem", "converged"])
+    troubled = troubled.filter(troubled["problem"].is_valid())
     for entry in troubled["problem"].value_counts().to_pylist():
         for cause in entry["values"].split("; "):
             known = cause in summary.problems or len(summary.problems) < _MOST_CAUSES

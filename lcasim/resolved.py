@@ -1,0 +1,38 @@
+"""A live study in the form that its folder keeps. Nothing else takes labels, true values or sentences there."""
+
+from math import isfinite
+
+from lcasim.estimation.labels import model_labels
+from lcasim.labels import Label
+from lcasim.report.design import describe
+from lcasim.store.design import StoredCondition, StoredModel, StoredStudy
+from lcasim.study.condition import Condition
+from lcasim.study.study import Study
+from lcasim.summary.truth import true_values
+from lcasim.versions import ENGINE
+
+
+def stored_study(study: Study, present: StoredStudy | None = None) -> StoredStudy:
+    """Models that `present` already holds are taken from there, since true values take time to work out."""
+    known = {one.fingerprint: one.models for one in present.conditions} if present else {}
+    conditions = tuple(_stored_condition(one, known.get(one.fingerprint, ())) for one in study.conditions)
+    published = None if study.published is None else dict(study.published)
+    head = study.name, study.description, study.seed, study.replications
+    return StoredStudy(*head, list(describe(study)), study.document, published, conditions, ENGINE)
+
+
+def _stored_condition(condition: Condition, known: tuple[StoredModel, ...]) -> StoredCondition:
+    models = {model.name: model for model in known}
+    for model in condition.models:
+        if model.name in models:
+            continue
+        stored = StoredModel(model.name, condition.plan.classes, condition.true_classes)
+        if condition.wants_estimates and stored.true_classes in stored.classes:
+            truth = true_values(condition.population, model).tolist()
+            stored = stored._replace(
+                labels=tuple(Label(*label) for label in model_labels(model, condition.true_classes)),
+                true_values=tuple(value if isfinite(value) else None for value in truth),
+            )
+        models[model.name] = stored
+    in_order = tuple(models[model.name] for model in condition.models)
+    return StoredCondition(condition.levels, condition.fingerprint, condition.settings, condition.plan.choice, in_order)

@@ -1,0 +1,110 @@
+"""A study's folder reduced to its tables."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from lcasim.columns import STUDY_ESTIMATES, STUDY_FITS, with_factors
+from lcasim.errors import InputError
+from lcasim.files import table_writer
+from lcasim.ownership import Outputs
+from lcasim.store.checkpoints import Checkpoints, has_checkpoints
+from lcasim.store.design import StoredCondition, StoredStudy
+from lcasim.store.tabled import refuse_smaller_tables
+from lcasim.summary.agreement import compare_with_published
+from lcasim.summary.estimates import estimate_rows
+from lcasim.summary.reducer import Summary, reduce_study
+from lcasim.summary.tables import table_of
+from lcasim.summary.tallies import TALLIES
+
+
+@dataclass(frozen=True)
+class StudyResults:
+    """What `lcasim.run` returns. Each table is also a Parquet file in `folder`."""
+
+    folder: Path
+    summary: Summary
+
+    @property
+    def fits(self) -> pa.Table:
+        """Read from disk when asked for, since it can be large."""
+        return pq.read_table(self.folder / "fits.parquet")
+
+    @property
+    def estimates(self) -> pa.Table:
+        """Read from disk when asked for, since it can be very large."""
+        return pq.read_table(self.folder / "estimates.parquet")
+
+    @property
+    def tests(self) -> pa.Table:
+        return self.summary.tables["tests"]
+
+    @property
+    def enumeration(self) -> pa.Table:
+        return self.summary.tables["enumeration"]
+
+    @property
+    def classification(self) -> pa.Table:
+        return self.summary.tables["classification"]
+
+    @property
+    def recovery(self) -> pa.Table:
+        return self.summary.tables["recovery"]
+
+    @property
+    def convergence(self) -> pa.Table:
+        return self.summary.tables["convergence"]
+
+
+def table_files(study: StoredStudy) -> list[str]:
+    return [f"{name}.parquet" for name in ("fits", "estimates", *TALLIES, *["published"] * bool(study.published))]
+
+
+def write_results(study: StoredStudy, outputs: Outputs) -> StudyResults:
+    checkpoints = _checkpoints_to_reduce(study, outputs.folder)
+
+    @contextmanager
+    def long_table(name: str, columns: pa.Schema) -> Iterator[Callable[[pa.Table], None]]:
+        with outputs.writing(name) as path, table_writer(path, with_factors(study.factors, columns)) as add:
+            yield add
+
+    def keep(condition: StoredCondition, records: pa.Table) -> None:
+        fits = records.select(STUDY_FITS.names).filter(records["classes"].is_valid())  # a hook makes no fit
+        add_fits(table_of(study.factors, condition.levels, STUDY_FITS, {name: fits[name] for name in STUDY_FITS.names}))
+        for columns in estimate_rows(records, condition):
+            add_estimates(table_of(study.factors, condition.levels, STUDY_ESTIMATES, columns))
+
+    with (
+        long_table("fits.parquet", STUDY_FITS) as add_fits,
+        long_table("estimates.parquet", STUDY_ESTIMATES) as add_estimates,
+    ):
+        summary = reduce_study(study, checkpoints, keep=keep)
+    if (comparison := compare_with_published(summary)) is not None:
+        summary.tables["published"] = comparison
+    else:
+        outputs.remove("published.parquet")
+    for name, table in summary.tables.items():
+        outputs.write(f"{name}.parquet", table)
+    return StudyResults(outputs.folder, summary)
+
+
+def _checkpoints_to_reduce(study: StoredStudy, folder: Path) -> Checkpoints:
+    checkpoints = Checkpoints(folder, study)
+    if has_checkpoints(folder):
+        refuse_smaller_tables(folder, study, checkpoints)
+    conditions = {condition.fingerprint for condition in study.conditions}
+    inside = sum((checkpoints.finished(condition) <= study.replications).sum() for condition in conditions)
+    if not inside:
+        raise InputError(
+            f"{folder} has no checkpoints of this study, so nothing was written, and any tables there are kept. "
+            f"See what it holds with: lcasim status {folder}"
+        )
+    if outside := checkpoints.total() - inside:
+        message = "The checkpoints also keep %s replications that the study now leaves out. Ask for them to see them."
+        logging.getLogger("lcasim").info(message, f"{outside:,}")
+    return checkpoints
