@@ -68,7 +68,7 @@ def test_the_command_prints_and_writes_everything(cli, tmp_path, frame):
     for phrase in ("Chosen by BIC: 2 classes", "odds ratio", "0 of 5 draws", "with a as the reference", "bivariate"):
         assert phrase in text
     written = {"fits", "estimates", "posteriors", "residuals", "profile", "criteria", "study"}
-    assert {path.stem for path in (tmp_path / "out").iterdir()} == written
+    assert {path.stem for path in (tmp_path / "out").glob("[!.]*")} == written
     posteriors = pq.read_table(tmp_path / "out" / "posteriors.parquet", filters=[("classes", "=", 2)]).to_pandas()
     assert posteriors["key"][7] == "0007"
     assert (posteriors["class"] == frame["true_class"]).mean() > 0.9

@@ -17,8 +17,8 @@ import lcasim
 ROOT = CONFIGS.parent
 PACKAGE = ROOT / "lcasim"
 BASE = ["__init__", "arrays", "errors", "labels", "names", "streams", "versions", "files", "ownership", "progress"]
-LAYERS = [*BASE, "startup", "examples", "mixture", "estimation", "selection", "columns", "store", "data", "study"]
-LAYERS += ["summary", "simulation", "analysis", "report", "resolved", "api", "cli", "__main__"]
+LAYERS = [*BASE, "startup", "examples", "distributions", "mixture", "estimation", "selection", "columns", "store"]
+LAYERS += ["data", "study", "summary", "simulation", "analysis", "report", "resolved", "api", "cli", "__main__"]
 
 
 def imports(path):
