@@ -22,15 +22,17 @@ _ROW_GROUP_BYTES = 16 * 2**20
 
 
 def read_text(path: Path, most_bytes: int) -> str:
-    import chardet
-
     try:
         if path.stat().st_size > most_bytes:
             raise InputError(f"{path}: the file is larger than the limit of {most_bytes // 2**20:,} MiB.")
         content = path.read_bytes()
-        encodings = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
-        found = chardet.detect(content, include_encodings=encodings, max_bytes=len(content) + 1)
-        text = content.decode(found["encoding"] or "utf-8")
+        encoding = "ascii"
+        if not content.isascii():  # chardet takes a tenth of a second to load
+            import chardet
+
+            known = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+            encoding = chardet.detect(content, include_encodings=known, max_bytes=len(content))["encoding"] or "utf-8"
+        text = content.decode(encoding)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
     except UnicodeError:

@@ -72,6 +72,7 @@ def test_ordinary_columns_are_not_questioned(name):
         ("1-5", [-1]),
         ("1-7", [9]),
         ("0-10", [77, 88, 99]),
+        ("0-10", [-9, -8]),
         ("-3-3", [-9, 9]),
         ("working ages", [99]),
         ("ages", [-1, 999]),
@@ -125,7 +126,13 @@ def test_codes_by_column_leave_other_columns_and_weights_alone(caplog):
     data = {"u": [1, 2, 9, 1], "school": [9, 12, 8, 10], "count": [9, 1, 2, 3], "id": [7, 8, 9, 10]}
     wanted = {"u": Reading.CATEGORIES, "school": Reading.NUMBERS, "count": Reading.FREQUENCIES}
     wanted["id"] = Reading.IDENTIFIERS
-    for missing, blanked in [("u:9", [1, 0, 0, 0]), ({"U": [9, 77]}, [1, 0, 0, 0]), (9, [1, 1, 0, 0])]:
+    for missing, blanked in [
+        ("u:9", [1, 0, 0, 0]),
+        ({"U": [9, 77]}, [1, 0, 0, 0]),
+        ("*:9", [1, 1, 0, 0]),
+        (["u:9", "count:9"], [1, 0, 1, 0]),
+        (9, [1, 1, 0, 0]),
+    ]:
         columns = open_data(data, wanted, ReadingOptions(missing=missing)).read(wanted).columns
         assert [column.blanked for column in columns.values()] == blanked
     assert caplog.messages == ["--missing: nothing in those columns matches 77."]
@@ -196,7 +203,10 @@ def test_only_spellings_of_one_word_are_merged(values, count):
     ("values", "reading", "phrase"),
     [
         (["1", "0", "yes", "no"] * 9, Reading.CATEGORIES, "may be one answer"),
-        (["1", "0"] * 30 + ["l"], Reading.CATEGORIES, "'l', among numbers"),
+        (["1", "0"] * 30 + ["l"], Reading.CATEGORIES, "'l', unlike its other values"),
+        ([1, 0] * 30 + [0.5], Reading.CATEGORIES, "'0.5', unlike"),
+        ([1, 0] * 30 + [30], Reading.CATEGORIES, "--missing v:30"),
+        (["Agree", "Disagree"] * 30 + ["Agre"], Reading.CATEGORIES, "'Agre', unlike"),
         (["1", "2", "3", "1,2"] * 9, Reading.COVARIATE, "several answers"),
         (["1", None] * 9, Reading.CATEGORIES, "--blank v:0"),
         (["x", ""] * 9, Reading.ORDERED, "--blank v:0"),

@@ -11,7 +11,7 @@ from lcasim.data.doubts import Doubt, is_non_answer
 _MOST_HEADER_ROWS = 3
 _LEAST_ROWS = 20  # in fewer, an answer that only one person gave is nothing unusual
 _CLOSING_ROWS = 10
-_TOTAL = r"^((grand |sub-?)?totals?|sum):?$"
+_TOTAL = r"^((grand |sub-?)?totals?|sum|summe|gesamt)( ?\(.*\))?:?$"
 _SUMMARY = r"^(mean|average|avg|median|s\.?d\.?|std?\.? ?dev\w*\.?|min(imum)?|max(imum)?|count):?$"
 
 
@@ -38,8 +38,7 @@ def summary_rows(columns: Mapping[str, Cells]) -> Iterator[tuple[str, Doubt]]:
     for name, cells in columns.items():
         if not cells.is_text:
             continue
-        lone = np.flatnonzero(cells.counts == 1)
-        closing = np.intersect1d(lone, cells.of_row[-_CLOSING_ROWS:])
+        closing = [cell for cell in cells.of_row[-_CLOSING_ROWS:] if cells.counts[cell] == 1]
         found = [cell for cell in closing if re.match(_SUMMARY, cells.text(cell), re.IGNORECASE)]
         found = [cell for cell in found if _is_unusual(cells.first_row([cell]), cells, list(columns.values()))]
         if np.isnan(cells.numbers(".")[~cells.is_missing]).any():

@@ -35,8 +35,8 @@ def open_delimited(path: Path, mentions: MentionCounter, names: Sequence[str]) -
     widths[" "] = min(widths[" "], 2)  # names hold spaces more often than the other marks
     separator = max(headers, key=lambda mark: (headers[mark].matches, widths[mark]))
     if wrapped := bool(names) and not headers[separator].matches:
-        separator = max(", ", key=lambda mark: sum(len(cells) for _, cells in tops[mark]))
-    header = headers[separator]
+        separator = max(tops, key=lambda mark: sum(len(cells) for _, cells in tops[mark]))
+    header = Header(0, 0, list(names)) if wrapped else headers[separator]
     if not header.names or not text.strip():
         raise InputError(f"{path}: the file is empty. Check the path.")
     body = [(line, cells) for line, cells in tops[separator] if line > header.line]
@@ -69,7 +69,7 @@ def _top(text: str, separator: str) -> list[Row]:
 def _load(where: str, text: str, separator: str, header: Header, wrapped: bool, positions: Sequence[int]) -> Body:
     cases, width = Cases(where, header), len(header.names)
     rows = _rows(text, separator, None if wrapped else header)
-    records = cases.among(_unwrapped(where, rows, header) if wrapped else rows)
+    records = cases.among(_unwrapped(where, rows, width) if wrapped else rows)
     parts = []
     try:
         while batch := list(islice(records, 1 + _BATCH_CELLS // width)):
@@ -145,14 +145,12 @@ def _swallows_a_row(cells: list[str], separator: str, width: int) -> bool:
     return width > 1 and any(line.count(separator) == width - 1 for line in inner_lines)
 
 
-def _unwrapped(where: str, rows: Iterable[Row], header: Header) -> Iterator[Row]:
+def _unwrapped(where: str, rows: Iterable[Row], width: int) -> Iterator[Row]:
     """As in Mplus, a record may go on over several lines. Each must end where a line does."""
-    width, first_line, record = len(header.names), 0, list[str]()
-    logging.getLogger("lcasim").warning("%s: no line has %d values, so each case takes several lines.", where, width)
+    first_line, record = 0, list[str]()
     for line, cells in rows:
-        if line > header.line:
-            first_line = first_line if record else line
-            record += cells[:-1] if cells[-1:] == [""] else cells
+        first_line = first_line if record else line
+        record += cells[:-1] if cells[-1:] == [""] else cells
         if len(record) > width:
             break
         if len(record) == width:
@@ -163,3 +161,4 @@ def _unwrapped(where: str, rows: Iterable[Row], header: Header) -> Iterator[Row]
             f"{where}:{first_line}: --names gives {width} names, but the row that starts here has {len(record)} cells. "
             "Name them all."
         )
+    logging.getLogger("lcasim").warning("%s: no line has %d values, so each case takes several lines.", where, width)

@@ -50,8 +50,10 @@ def _codes_at_top(values: Floats, counts: Integers, is_scale: bool, sign: int) -
     """How many of the highest values are likely codes. A `sign` of -1 says that the values are mirrored."""
     found = 0
     for cut in range(len(values) - 1, max(len(values) - 12, 0), -1):
-        is_patterned = values[cut] > 0 and _CODE.fullmatch(f"{values[cut]:.{15 if values[cut] % 1 == 0 else 7}g}")
-        if not is_patterned and not (sign < 0 and values[cut] > 0 and values[cut] % 1 == 0):
+        value = values[cut]
+        is_patterned = value > 0 and bool(_CODE.fullmatch(f"{value:.{7 if value % 1 else 15}g}"))
+        is_patterned |= is_scale and value > 5 * np.abs(values[:cut]).max() > 0
+        if not is_patterned and not (sign < 0 and value > 0 and value % 1 == 0):
             break
         only_negatives = sign < 0 and values[cut - 1] <= 0
         if (is_patterned or only_negatives) and _stands_apart(values, counts, cut, is_scale, only_negatives):
@@ -69,8 +71,9 @@ def _stands_apart(values: Floats, counts: Integers, cut: int, is_scale: bool, on
     tail_cases = min(_PILE if is_scale else max(10, cases_from_edge[-1] / 20), cases_from_edge[-1])
     tail = edge - rest[::-1][np.searchsorted(cases_from_edge, tail_cases)]
     if only_negatives:
-        is_lopsided = counts[-1] >= _PILE and -rest[0] > 2 * values[-1] ** 2 + 1  # such as -1 beside 0 to 4
-        return bool(is_lopsided or (gap >= 2 * step and gap > tail))
+        last = cut + np.argmax(np.diff(values[cut:], append=np.inf) > 1)  # of those that run on from the nearest
+        is_lopsided = counts[last:].min() >= _PILE and -rest[0] > 2 * values[last] ** 2 + 1  # such as -1 beside 0 to 4
+        return bool(is_lopsided or (gap >= 2 * step and (gap > 2 * tail + 1 or counts[cut:].max() >= _PILE)))
     is_far = gap >= spread / 3 and gap > 3 * tail + min(step, 1)
     is_piled = counts[cut] >= _PILE and counts[cut] * (gap / step - 1) >= 20
     return bool(gap >= 2 * step and (is_far or is_piled))

@@ -22,6 +22,7 @@ from lcasim.data.readings import read_column
 from lcasim.data.source import Body, Source
 from lcasim.errors import InputError, listing
 
+_UNMERGE = "Unmerge and fill the cells or, to take all but the first as empty, add --keep {columns}."
 _warn = logging.getLogger("lcasim").warning
 
 
@@ -41,6 +42,8 @@ def open_data(data: Any, mentioned: Iterable[Names], options: ReadingOptions | N
 
 
 class DataFile:
+    """An open source, of which only the column names are known yet."""
+
     def __init__(self, source: Source, options: ReadingOptions) -> None:
         self.source, self.options = source, options
         self.header = ColumnNames(source.where, source.names)
@@ -61,21 +64,20 @@ class DataFile:
             levels: For new cases, `ReadData.levels` of the earlier fit. Any other category is then an error,
                 and a column may be constant or empty.
         """
-        rules, bare_codes = column_rules(self.options, self.header)
+        modelled = {self.column(name) for name, reading in wanted.items() if reading.is_modelled}
+        rules = column_rules(self.options, self.header, modelled)
+        own = {name: rules[self.column(name)] for name in wanted}
         positions = {name: self.header.position(name) for name in wanted}
         data, body, cells = self._load(positions)
-        doubts = [entry for entry in summary_rows(cells) if not self._rules(rules, entry[0]).keep]
-        if not doubts:
-            own = {name: self._rules(rules, name) for name in wanted}
-            for name in (name for name, reading in wanted.items() if reading.is_modelled):
-                own[name] = replace(own[name], missing=[*own[name].missing, *bare_codes])
+        doubts = [(name, doubt) for name, doubt in summary_rows(cells) if not own.get(name, rules[name]).keep]
+        if not doubts:  # a row of totals would raise other doubts too
             cells = self._with_blanks_filled({name: cells[name] for name in wanted}, own, body, data)
             doubts = list(self._read_columns(data, wanted, cells, own, levels))
-            for name, position in positions.items():
-                if position in body.merged and not own[name].keep:
-                    finding = f"a merged cell on line {body.merged[position]}"
-                    remedy = "Unmerge and fill the cells or, to take all but the first as empty, add --keep {columns}."
-                    doubts.append((name, Doubt(finding, remedy)))
+            doubts += [
+                (name, Doubt(f"a merged cell on line {body.merged[position]}", _UNMERGE))
+                for name, position in positions.items()
+                if position in body.merged and not own[name].keep
+            ]
 
         def place(name: str, doubt: Doubt) -> str:
             return data.place(cells[name].first_row(doubt.cells)) if len(doubt.cells) else data.where
@@ -83,9 +85,6 @@ class DataFile:
         if doubts:
             raise question(doubts, place)
         return data
-
-    def _rules(self, rules: Mapping[str, Rules], name: str) -> Rules:
-        return rules.get(self.column(name) if name in self.header else name, Rules())
 
     def _load(self, positions: Mapping[str, int]) -> tuple[ReadData, Body, dict[str, Cells]]:
         """The wanted columns and, where rows were typed by hand, the first, in which a row of totals is named."""

@@ -87,7 +87,7 @@ class Cases:
     def _is_note(self, cells: list[Any], after_gap: bool) -> bool:
         text = cells[0].strip() if isinstance(cells[0], str) else ""
         is_set_apart = len(cells) < len(self._names) or (after_gap and " " in text and len(self._names) > 1)
-        return is_set_apart and any(map(str.isalpha, text))
+        return is_set_apart and (any(map(str.isalpha, text)) or (len(text) > 2 and not any(map(str.isdigit, text))))
 
     def _case(self, line: int, cells: Any) -> Any:
         self.lines.append(line)

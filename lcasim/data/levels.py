@@ -1,6 +1,8 @@
 """How a column's answers become the levels of a categorical variable."""
 
+import re
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -113,13 +115,27 @@ def _doubts(answers: Answers, keys: dict[int, str]) -> Iterator[Doubt]:
     elif len(twins := max(levels & _NO, levels & _YES, key=len)) > 1 and len(levels - _NO - _YES - {"n"}) == 0:
         finding = f"{quoted(sorted(twins))}, which may be one answer"
         yield Doubt(finding, "Write it one way or, if they differ, add --keep {columns}.")
-    elif cells.counts[answers.figures].sum() > cases / 2:
-        rare = [cell for cell in words if cells.counts[cell] < max(2, cases / 50)]
-        if slips := [cell for cell in rare if natural_place(keys[cell])[0] == np.inf]:  # but 3+ is a level
-            yield answers.missing_doubt(slips, "among numbers", keep)
+    elif slips := _slips(answers, {cell: key for cell, key in keys.items() if cell not in suspects}):
+        yield answers.missing_doubt(slips, "unlike its other values", "Otherwise correct it, or add --keep {columns}.")
     if len(levels) == 1 and not levels & (_NO | {"n"}) and cells.counts[cells.is_missing].any():
         remedy = "If an empty cell means not ticked, add --blank {codes}. If it is missing, add --keep {columns}."
         yield Doubt("one answer or nothing", remedy, codes=["0"])
+
+
+def _slips(answers: Answers, keys: dict[int, str]) -> list[int]:
+    """Rare cells that break the pattern of the rest: whole numbers, or the words of a known scale."""
+    counts = answers.cells.counts
+    few = max(2, counts[list(keys)].sum() / 50)
+    usual = {key for cell, key in keys.items() if counts[cell] >= few}
+    rare = {cell: key for cell, key in keys.items() if key not in usual}
+    if len(usual) < 2:
+        return []
+    if all(re.fullmatch(r"-?\d+", key) for key in usual):  # 3+ and 1,2 are levels, but not 0.52 or l
+        return [cell for cell, key in rare.items() if answers.numbers[cell] % 1 > 0 or natural_place(key)[0] == np.inf]
+    if known_order(usual):
+        misspelt = {cell: key for cell, key in rare.items() if get_close_matches(key, usual, cutoff=0.7)}
+        return [cell for cell, key in misspelt.items() if not known_order({*usual, key})]
+    return []
 
 
 def with_units(answers: Answers) -> list[Doubt]:

@@ -35,7 +35,7 @@ class ColumnNames:
         alike = [position for position in alike if self._names[position] == name.strip()] or alike
         if not alike:
             hint = " Put commas between names." if " " in name else ""
-            if not any(re.search(r"[^\W\d]{2}|[^\W\d]\d", known) for known in self._names):
+            if any(len(same) > 1 or re.fullmatch(r"[-\d.,]+", known) for known, same in self._by_folded.items()):
                 hint = " If the file has no header, name its columns with --names."
             known = suggestion(name, filter(None, self._names))
             raise InputError(f"{self._where}: there is no column {name}. {known}{hint}")

@@ -1,7 +1,8 @@
 """What a user says about how to read a file, and what that means for each column."""
 
 import csv
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -54,25 +55,24 @@ class Rules:
     order: list[str] = field(default_factory=list)
 
 
-def column_rules(options: ReadingOptions, header: ColumnNames) -> tuple[dict[str, Rules], list[str]]:
-    """The rules for each column that the options name, and the missing codes that name no column."""
-    rules = {name: Rules(keep=True) for name in header.resolve(options.keep)}
-    bare_codes: list[str] = []
-    for option in ("missing", "blank", "order"):
-        for names, values in _entries(option, getattr(options, option), header):
-            if option == "missing" and not names:
-                bare_codes += values
-            elif not names or not values or (option == "blank" and len(values) > 1):
-                example = {"missing": "7,9", "blank": "0", "order": "low,mid,high"}[option]
-                raise InputError(
-                    f"--{option}: write the columns, a colon and what holds there, such as u1-u6:{example}."
-                )
-            for name in names:
-                own = rules.setdefault(name, Rules())
-                own.missing += values if option == "missing" else []
-                own.order = values if option == "order" else own.order
-                own.blank = values[0] if option == "blank" else own.blank
-    return rules, bare_codes
+def column_rules(options: ReadingOptions, header: ColumnNames, modelled: Collection[str]) -> dict[str, Rules]:
+    """The rules for each column. Weights and identifiers get only the missing codes that are given for them alone."""
+    rules = defaultdict(Rules, {name: Rules(keep=True) for name in header.resolve(options.keep)})
+    for names, codes in _entries("missing", options.missing, header):
+        for name in names or modelled:
+            if name in modelled or len(names) == 1:
+                rules[name].missing += codes
+    for names, values in _entries("blank", options.blank, header):
+        if not names or len(values) != 1:
+            raise InputError("--blank: write the columns and one value, such as --blank u1-u6:0.")
+        for name in names:
+            rules[name].blank = values[0]
+    for names, values in _entries("order", options.order, header):
+        if not names or len(values) < 2:
+            raise InputError("--order: write the columns and their categories, such as --order u1-u6:low,mid,high.")
+        for name in names:
+            rules[name].order = values
+    return rules
 
 
 def _entries(option: str, given: ByColumn, header: ColumnNames) -> Iterator[tuple[list[str], list[str]]]:

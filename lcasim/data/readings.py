@@ -90,6 +90,8 @@ def _read_identifiers(answers: Answers, reading: Reading) -> ReadColumn:
     names = (cells.texts if cells.is_text or is_text else cells.distinct).filter(given)
     if cells.is_text and not is_text and cells.matching(r"^(0|-?[1-9][0-9]{0,17})$")[given].all():
         names = names.cast(pa.int64())
+    elif pa.types.is_floating(names.type) and (np.abs(cells.stored[given]) < 2**53).all():
+        names = names if (cells.stored[given] % 1).any() else names.cast(pa.int64())
     encoded = pc.dictionary_encode(names)
     code_of_cell = np.full(len(given), -1, np.int32)
     code_of_cell[given] = encoded.indices
