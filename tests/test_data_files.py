@@ -199,11 +199,19 @@ def test_a_summary_row_is_an_error_with_its_line(write, content, line):
         "good,1\naverage,0\n" * 15,
         "A,D\nN,SA\n" * 10 + "SD,A\nSD,D\n" * 5,
         "A,D\nN,SD\n" * 14 + "A,A\nSD,N\n",
+        "A,D\nN,SA\n" * 14 + "Heart disease,\n,\nHeart disease,\n",
         "SA,SA\n" + "A,D\nN,N\n" * 14 + "D,A\n",
     ],
 )
 def test_no_respondent_is_dropped_for_an_answer(write, rows):
     assert lcasim.fit(write("d.csv", "q1,q2\n" + rows), items="q1,q2", classes=1).fits["n"][0].as_py() == 30
+
+
+@pytest.mark.parametrize(
+    "content", [",a,b\nAda,x,y\nBo,y,x\n", "a;b\n1,25;-9,25\n2,25;3,55\n", "Title\na b\n1 0\n0 1\n"]
+)
+def test_a_bare_wildcard_finds_the_header(write, content):
+    assert open_data(write("d.csv", content), ["*"]).resolve("*") == ["a", "b"]
 
 
 def test_a_respondent_called_max_is_a_case(write):

@@ -110,6 +110,10 @@ def test_non_answers_are_asked_about(word):
     assert read(values, keep="v").levels == (*AGREEMENT, word)
 
 
+def test_a_code_with_a_comma_or_colon_stands_in_quotation_marks():
+    assert read(["a", "b", "No, never", "N/A: skipped"], missing='"N/A: skipped", "no, never"').levels == ("a", "b")
+
+
 def test_one_question_covers_all_columns_and_its_options_can_be_pasted(cli, write):
     rows = "".join(f"{1 + n % 2},{1 + n // 2 % 2},{AGREEMENT[n % 5]},{n % 13}\n" for n in range(60))
     path = write("d.csv", 'u1,u2,"how, really",school\n' + rows + "9,9,Don't know,-95\n" * 3)

@@ -1,5 +1,6 @@
 """Rows of cells, from a text file or a spreadsheet: finding the header, and telling cases from notes."""
 
+import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -64,7 +65,7 @@ class Cases:
                 pass
             elif not filled:
                 after_gap = True
-                if len(cells) < max(width, 2) or notes:
+                if len(cells) < width or notes:
                     continue
                 self.empty_rows.append(len(self.lines))
             elif self._is_header_or_comment(cells, filled):
@@ -86,8 +87,10 @@ class Cases:
 
     def _is_note(self, cells: list[Any], after_gap: bool) -> bool:
         text = cells[0].strip() if isinstance(cells[0], str) else ""
-        is_set_apart = len(cells) < len(self._names) or (after_gap and " " in text and len(self._names) > 1)
-        return is_set_apart and (any(map(str.isalpha, text)) or (len(text) > 2 and not any(map(str.isdigit, text))))
+        if len(cells) < len(self._names):
+            return any(map(str.isalpha, text)) or (len(text) > 2 and not any(map(str.isdigit, text)))
+        # At full width it could be a case with one answer, so it must also stand apart and read like a note.
+        return after_gap and len(self._names) > 1 and re.match(r"\W*(sources?|notes?)\b|\*.", text.lower()) is not None
 
     def _case(self, line: int, cells: Any) -> Any:
         self.lines.append(line)

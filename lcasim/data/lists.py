@@ -93,19 +93,22 @@ class ColumnNames:
 
 def mention_counter(mentioned: Iterable[str]) -> Callable[[Iterable[str]], int]:
     """A function that counts the cells of a row that these lists could mean, by which a header is found."""
-    names, wildcards = set(), []
+    names, wildcards, wants_all = set(), [], False
     for text in mentioned:
         for part in {text, *text.split(","), *text.strip("[]").split(",")}:
             names |= {part, *(end for ends in _ends(part) for end in ends)}
             with suppress(ValueError):  # reported when the list is resolved
                 names.update(expand_names(part))
-            if "*" in part:
+            wants_all |= part.strip() == "*"
+            if "*" in part and part.strip() != "*":
                 wildcards.append(_wildcard(part))
-    sought = set(map(folded, names))
+    sought = set(map(folded, names)) - {"*"}
 
     def count(cells: Iterable[str]) -> int:
         distinct = set(map(folded, set(cells))) - {""}
-        return sum(cell in sought or any(matches(cell) for matches in wildcards) for cell in distinct)
+        named = sum(cell in sought or any(matches(cell) for matches in wildcards) for cell in distinct)
+        # A bare * fits any row, so it asks only for a row with several words.
+        return named + wants_all * min(2, sum(any(map(str.isalpha, cell)) for cell in distinct))
 
     return count
 

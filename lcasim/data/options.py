@@ -88,7 +88,7 @@ def _entries(option: str, given: ByColumn, header: ColumnNames) -> Iterator[tupl
 def _split(option: str, text: str, header: ColumnNames) -> tuple[list[str], list[str]]:
     """At the first colon that follows a list of columns, since a name can hold one too."""
     fault = None
-    for place in (place for place, character in enumerate(text) if character == ":"):
+    for place in (place for place, character in enumerate(text) if character == ":" and text[0] != '"'):
         try:
             return header.resolve(text[:place]), _values(text[place + 1 :])
         except InputError as error:
@@ -99,6 +99,6 @@ def _split(option: str, text: str, header: ColumnNames) -> tuple[list[str], list
 
 
 def _values(text: str) -> list[str]:
-    """A value that holds a comma stands in double quotation marks."""
+    """A value that holds a comma or a colon stands in double quotation marks."""
     values = next(csv.reader([" ".join(text.split())], skipinitialspace=True))
     return [value.strip() for value in values if value.strip()]
