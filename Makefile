@@ -1,10 +1,11 @@
 PYTHON ?= python3
-BIN := .venv/bin
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+PLATFORMS := x86_64-apple-darwin aarch64-apple-darwin x86_64-pc-windows-msvc x86_64-manylinux_2_17 aarch64-manylinux_2_28
 LCASIM := $(BIN)/lcasim
 STUDIES := study1 study2 study3
 PUBLISHED := enumeration.parquet classification.parquet published.parquet run.json report.html
 
-.PHONY: demo test lint verify bench $(STUDIES) paper paper-one-start publish
+.PHONY: demo test test-lowest wheels lint verify bench $(STUDIES) paper paper-one-start publish
 
 # Each stamp file stands for the environment with one of the package's extras installed.
 .venv/pyvenv.cfg:
@@ -23,6 +24,19 @@ demo: .venv/with-core
 
 test: .venv/with-test
 	$(BIN)/pytest
+
+# The same tests, with each dependency at the lowest version that pyproject.toml allows.
+test-lowest: .venv/with-versions
+	$(BIN)/uv venv --quiet --clear --python 3.11 .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable '.[test,dask]'
+	.venv/lowest/$(notdir $(BIN))/pytest
+
+# Every dependency has a binary wheel for each platform.
+wheels: .venv/with-versions
+	for platform in $(PLATFORMS); do \
+	    $(BIN)/uv pip compile --quiet pyproject.toml --extra dask --only-binary :all: \
+	        --python-version 3.11 --python-platform $$platform > /dev/null || exit; \
+	done
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .

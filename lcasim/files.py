@@ -55,7 +55,7 @@ def patiently(action: Callable[[], T]) -> T:
 
 
 @contextmanager
-def replacing(path: Path, put: Callable[[Path, Path], object] = os.replace) -> Iterator[Path]:
+def replacing(path: Path, put: Callable[[Path, Path], object] = lambda new, path: new.replace(path)) -> Iterator[Path]:
     """A path to write to, which is `put` in the place of `path` once it is whole and on disk."""
     temporary = path.with_name(f".{secrets.token_hex(8)}.unfinished")
 

@@ -1,20 +1,55 @@
-import os
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
+from support import SMALL_STUDY, InlinePool
 from threadpoolctl import threadpool_limits
 
+import lcasim
 from lcasim.cli import main
+from lcasim.simulation import pools
 
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 threadpool_limits(1)
+
+
+def wait_until(ready, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not ready():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.fixture(scope="session")
+def small_study(tmp_path_factory):
+    path = tmp_path_factory.mktemp("study") / "s.yaml"
+    path.write_text(SMALL_STUDY)
+    return path
+
+
+@pytest.fixture(scope="session")
+def reference(small_study):
+    """The fits of an uninterrupted run of the small study on one worker, by the number of replications."""
+    study = lcasim.load_study(small_study, replications=40)
+    fits = lcasim.run(study, small_study.parent / "one", jobs=1, html=False).fits
+    return {count: fits.filter(fits["replication"].to_numpy() <= count) for count in (6, 40)}
+
+
+@pytest.fixture
+def inline(monkeypatch):
+    """Runs a study's tasks in this process."""
+    pool = InlinePool()
+    monkeypatch.setattr(pools, "ProcessPool", lambda workers: pool)
+    return pool
 
 
 @pytest.fixture
@@ -43,7 +78,9 @@ def spawn():
     yield start
     for process in started:
         if process.poll() is None:
-            os.killpg(process.pid, 9)
+            for member in (*psutil.Process(process.pid).children(recursive=True), process):
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
         process.wait()
 
 

@@ -99,7 +99,10 @@ class InlinePool:
         if self.deadly & set(task.replications):
             future.set_exception(ChildProcessError())
         else:
-            future.set_result(function(task))
+            try:
+                future.set_result(function(task))
+            except Exception as error:
+                future.set_exception(error)
         return future
 
     def lost_worker(self, error):

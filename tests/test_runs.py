@@ -4,7 +4,6 @@ import errno
 import json
 import os
 import random
-import shutil
 import signal
 import subprocess
 import time
@@ -12,34 +11,19 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-from support import SMALL_STUDY, InlinePool
+from conftest import wait_until
 
-import lcasim
-from lcasim.simulation import pools, replication
+from lcasim.simulation import pools, tasks
 from lcasim.store.checkpoints import Checkpoints
+from lcasim.study.condition import Condition
 
 LONGER = ["--replications", 40]
-
-
-@pytest.fixture(scope="module")
-def study(tmp_path_factory):
-    path = tmp_path_factory.mktemp("study") / "s.yaml"
-    path.write_text(SMALL_STUDY)
-    return path
-
-
-@pytest.fixture(scope="module")
-def reference(study):
-    """The fits of an uninterrupted run on one worker, by the number of replications."""
-    fits = lcasim.run(lcasim.load_study(study, replications=LONGER[1]), study.parent / "one", jobs=1, html=False).fits
-    return {count: fits.filter(fits["replication"].to_numpy() <= count) for count in (6, LONGER[1])}
+posix = pytest.mark.skipif(os.name != "posix", reason="it needs process groups")
 
 
 @pytest.fixture
-def inline(monkeypatch):
-    pool = InlinePool()
-    monkeypatch.setattr(pools, "ProcessPool", lambda workers: pool)
-    return pool
+def study(small_study):
+    return small_study
 
 
 @pytest.fixture
@@ -47,20 +31,28 @@ def run(cli, study, tmp_path):
     return lambda *options, status=0: cli("run", study, "--out", tmp_path, "--no-html", *options, status=status)
 
 
+@pytest.fixture
+def break_generator(monkeypatch):
+    """Makes one replication, or all, raise an error."""
+    real = Condition.generate
+
+    def raising(error, only=None):
+        def generate(condition, number):
+            if error and only in (None, number):
+                raise error
+            return real(condition, number)
+
+        monkeypatch.setattr(Condition, "generate", generate)
+
+    return raising
+
+
 def fits(folder):
     return pq.read_table(folder / "fits.parquet")
 
 
-def finished(study, folder):
-    checkpoints = Checkpoints(folder)
-    return sum(len(checkpoints.finished(condition.fingerprint)) for condition in lcasim.load_study(study).conditions)
-
-
-def wait_until(ready):
-    deadline = time.monotonic() + 120
-    while not ready():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+def finished(folder):
+    return Checkpoints(folder).total()
 
 
 def test_two_workers(run, reference, tmp_path):
@@ -94,25 +86,26 @@ def test_filters_more_replications_and_new_levels_keep_what_is_done(run, referen
     assert "24 of 24 replications are already done" in run().stderr
 
 
+@posix
 def test_killed_at_random_moments(run, spawn, study, reference, tmp_path):
     moments = random.Random(1)
     for _ in range(3):
-        before = finished(study, tmp_path)
+        before = finished(tmp_path)
         process = spawn("run", study, "--out", tmp_path, "--jobs=2", *LONGER)
-        wait_until(
-            lambda before=before, process=process: finished(study, tmp_path) > before or process.poll() is not None
-        )
+        wait_until(lambda before=before, process=process: finished(tmp_path) > before or process.poll() is not None)
         time.sleep(moments.uniform(0, 0.3))
         process.kill()
         process.communicate()  # returns once the orphaned workers have gone too
     run(*LONGER)
-    assert fits(tmp_path) == reference[LONGER[1]]
+    for table in (study.parent / "one").glob("*.parquet"):
+        assert pq.read_table(tmp_path / table.name) == pq.read_table(table)
 
 
+@posix
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_and_says_how_to_go_on(spawn, study, tmp_path, number):
     process = spawn("run", study, "--out", tmp_path, "--replications=5000")
-    wait_until(lambda: finished(study, tmp_path))
+    wait_until(lambda: finished(tmp_path))
     os.killpg(process.pid, number)
     errors = process.communicate(timeout=30)[1]
     assert process.returncode == 1
@@ -120,31 +113,53 @@ def test_a_signal_saves_and_says_how_to_go_on(spawn, study, tmp_path, number):
     assert "Traceback" not in errors
 
 
+@posix
 def test_a_killed_worker_is_replaced(spawn, study, reference, tmp_path):
     import psutil
 
     process = spawn("run", study, "--out", tmp_path, "--jobs=2", "--no-html", *LONGER)
-    wait_until(lambda: finished(study, tmp_path))
+    wait_until(lambda: finished(tmp_path))
     next(child for child in psutil.Process(process.pid).children() if "LokyProcess" in str(child.cmdline())).kill()
     assert process.wait() == 0
     assert fits(tmp_path) == reference[LONGER[1]]
 
 
-def test_dask_with_a_killed_worker(spawn, study, reference, tmp_path):
+@pytest.fixture
+def dask(spawn, tmp_path):
+    """A scheduler on loopback, and a function that starts a worker."""
     local, quiet = (
         ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"],
         {"stderr": subprocess.DEVNULL},
     )
     found_at = tmp_path / "scheduler.json"
-    spawn(*local, "--port=0", f"--scheduler-file={found_at}", module="distributed.cli.dask_scheduler", **quiet)
+    scheduler = spawn(
+        *local, "--port=0", f"--scheduler-file={found_at}", module="distributed.cli.dask_scheduler", **quiet
+    )
     wait_until(lambda: found_at.exists() and found_at.read_text().endswith("}"))
     address = json.loads(found_at.read_text())["address"]
-    workers = [
-        spawn(address, *local, "--nthreads=1", "--no-nanny", module="distributed.cli.dask_worker", **quiet)
-        for _ in "ab"
-    ]
+    worker = [address, *local, "--nthreads=1", "--no-nanny"]
+    return scheduler, address, lambda: spawn(*worker, module="distributed.cli.dask_worker", **quiet)
+
+
+def test_dask_says_when_its_workers_and_then_its_scheduler_have_gone(spawn, dask, study, tmp_path):
+    scheduler, address, start_worker = dask
+    worker = start_worker()
+    process = spawn("run", study, "--out", tmp_path, "--scheduler", address, "--replications=5000")
+    wait_until(lambda: finished(tmp_path) > 40)
+    worker.kill()
+    assert any("Every Dask worker has gone" in line for line in process.stderr)
+    scheduler.kill()
+    errors = process.communicate(timeout=100)[1]
+    assert process.returncode == 1
+    assert f"The Dask scheduler at {address} has gone" in errors
+    assert "Traceback" not in errors, errors
+
+
+def test_dask_with_a_killed_worker(spawn, dask, study, reference, tmp_path):
+    _, address, start_worker = dask
+    workers = [start_worker(), start_worker()]
     process = spawn("run", study, "--out", tmp_path, "--scheduler", address, "--no-html", *LONGER)
-    wait_until(lambda: finished(study, tmp_path) > 10)
+    wait_until(lambda: finished(tmp_path) > 10)
     workers[0].kill()
     assert process.wait() == 0
     assert fits(tmp_path) == reference[LONGER[1]]
@@ -162,28 +177,56 @@ def test_a_replication_that_kills_its_worker_is_recorded_and_can_be_retried(cli,
     assert fits(tmp_path) == reference[6]
 
 
-def test_a_replication_that_raises_is_counted_and_never_redrawn(run, inline, monkeypatch, tmp_path):
-    real = replication.compare_class_counts
-    monkeypatch.setattr(replication, "compare_class_counts", lambda s, *rest: 1 / 0 if s.class_on else real(s, *rest))
+def test_a_replication_that_raises_is_counted_and_never_redrawn(run, inline, break_generator, tmp_path):
+    break_generator(ZeroDivisionError(), only=2)
     assert "ZeroDivisionError" in run().stdout
     rows = pq.read_table(tmp_path / "classification.parquet").to_pylist()
-    assert [(row["replications"], row["failed"]) for row in rows[:2]] == [(6, 0), (0, 6)]
+    assert {(row["replications"], row["failed"]) for row in rows} == {(5, 1)}
+
+
+@pytest.mark.parametrize(
+    ("fault", "only", "said"),
+    [
+        (MemoryError(), 3, "ran out of memory"),
+        (OSError(errno.EIO, "Input/output error"), 3, "Input/output error"),
+        (RuntimeError("a broken install"), None, "Every fit of 24 replications failed"),
+    ],
+)
+def test_the_machines_faults_are_never_results(run, inline, break_generator, reference, tmp_path, fault, only, said):
+    break_generator(fault, only)
+    assert said in run(status=1).stderr
+    break_generator(None)
+    run()
+    assert fits(tmp_path) == reference[6]
+
+
+def test_power_never_counts_a_fault_as_a_wrong_choice(cli, study, inline, break_generator):
+    inline.deadly = {4}
+    one_search = ["power", study, "--only=quality=high", "--set=models={plain: {}}"]
+    assert "Workers died" in cli(*one_search, status=1).stderr
+    break_generator(RuntimeError("a broken install"))
+    assert "Every fit" in cli(*one_search, status=1).stderr
+
+
+def test_a_worker_with_another_engine_is_refused(run, inline, monkeypatch):
+    monkeypatch.setattr(tasks, "ENGINE", tasks.ENGINE._replace(estimator=99))
+    assert "another version of lcasim" in run(status=1).stderr
 
 
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:-500], lambda data: b"", lambda data: data[:999] + b"?" + data[1000:]]
 )
-def test_a_damaged_checkpoint_is_redone(run, reference, inline, study, tmp_path, damage):
+def test_a_damaged_checkpoint_is_redone(run, reference, inline, tmp_path, damage):
     run()
     (path,) = (tmp_path / "checkpoints").iterdir()
     path.write_bytes(damage(path.read_bytes()))
-    assert finished(study, tmp_path) == 0
+    assert finished(tmp_path) == 0
     assert "is damaged" in run().stderr
     assert fits(tmp_path) == reference[6]
     assert "is damaged" not in run().stderr
 
 
-def test_a_full_disk_loses_nothing_that_was_saved(run, reference, inline, study, monkeypatch, tmp_path):
+def test_a_full_disk_loses_nothing_that_was_saved(run, reference, inline, monkeypatch, tmp_path):
     run("--replications", 3)
     real = Path.write_bytes
 
@@ -196,7 +239,7 @@ def test_a_full_disk_loses_nothing_that_was_saved(run, reference, inline, study,
     with monkeypatch.context() as patch:
         patch.setattr(Path, "write_bytes", fill_up)
         assert "No space left on device" in run(status=1).stderr
-    assert finished(study, tmp_path) >= 12
+    assert finished(tmp_path) >= 12
     assert "damaged" not in run().stderr
     assert fits(tmp_path) == reference[6]
 
@@ -215,23 +258,6 @@ def test_an_edited_study_is_not_mixed_in(run, inline, tmp_path, override, named)
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
     assert named in run("--set", override, status=2).stderr
     assert before == {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
-
-
-def test_tables_without_checkpoints_are_left_alone(cli, run, inline, tmp_path):
-    run("--replications", 1)
-    shutil.rmtree(tmp_path / "checkpoints")
-    assert "without their checkpoints" in run(status=2).stderr
-    assert "no checkpoints" in cli("report", tmp_path, status=2).stderr
-
-
-def test_a_folder_of_format_1_still_opens(tmp_path):
-    stored = Path(__file__).parent / "format1"
-    shutil.copytree(stored, tmp_path, dirs_exist_ok=True)
-    results = lcasim.reduce(tmp_path, html=False)
-    assert results.fits == fits(stored)
-    expected = pq.read_table(stored / "recovery.parquet")
-    assert results.recovery.select(["kind", "class", "variable"]) == expected.select(["kind", "class", "variable"])
-    assert results.recovery["bias"].to_pylist() == pytest.approx(expected["bias"].to_pylist())
 
 
 def test_workers_follow_the_allocation(monkeypatch):

@@ -1,19 +1,28 @@
 """Plots. The only module that imports matplotlib."""
 
 import io
+import logging
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from math import ceil
 from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")  # Okabe and Ito
 _MARKERS = "osD^vPX*"
+# Tried in turn for a character that matplotlib's own font lacks: those of macOS, Windows and Linux.
+_OTHER_FONTS = (
+    *("Arial Unicode MS", "Hiragino Sans GB", "Hiragino Sans", "Apple SD Gothic Neo"),
+    *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic"),
+    *("Noto Sans CJK JP", "Noto Sans CJK SC", "WenQuanYi Zen Hei", "WenQuanYi Micro Hei", "Droid Sans Fallback"),
+)
 _STYLE: Any = {
     "text.parse_math": False,  # users' names are never formulas
     "font.size": 9,
@@ -97,7 +106,8 @@ def line_plot(points: Sequence[Point], x_label: str, reference: float | None = N
 
 @contextmanager
 def _figure(size: tuple[float, float]) -> Iterator[tuple[Figure, Callable[[], bytes]]]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
+    style = _STYLE | {"font.family": list(_fonts())}
+    with matplotlib.rc_context(style), warnings.catch_warnings(action="ignore", category=UserWarning):
         figure = Figure(size, dpi=130, layout="constrained")
 
         def png() -> bytes:
@@ -133,4 +143,28 @@ def _legend(figure: Figure, grid: Sequence[Axes]) -> None:
 
 
 def _short(text: str, most: int = 32) -> str:
+    """A label that fits, in which a character that no font has is its code and not an empty box."""
+    if not text.isascii() and (lacking := set(map(ord, text)) - _drawable(_fonts())):
+        _warn_of_fonts()
+        text = " ".join(text.translate({code: f" U+{code:04X} " for code in lacking}).split())
     return text if len(text) <= most else text[: most - 1] + "\u2026"
+
+
+@cache
+def _fonts() -> tuple[str, ...]:
+    installed = font_manager.get_font_names()
+    return ("DejaVu Sans", *(name for name in _OTHER_FONTS if name in installed))
+
+
+@cache
+def _drawable(fonts: tuple[str, ...]) -> set[int]:
+    return {code for name in fonts for code in font_manager.get_font(font_manager.findfont(name)).get_charmap()}
+
+
+@cache
+def _warn_of_fonts() -> None:
+    logging.getLogger("lcasim").warning(
+        "No font here has all the characters of your names, so plots show some as codes. Install Noto Sans CJK, "
+        "and delete the font list in %s.",
+        matplotlib.get_cachedir(),
+    )

@@ -9,17 +9,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from lcasim.files import spreadsheet_text
-
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-}
+from lcasim.report.latex import latex_text
 
 
 class Cell(NamedTuple):
@@ -93,21 +83,17 @@ def as_markdown(sheet: Sheet) -> str:
 def as_latex(sheet: Sheet) -> str:
     """Needs the packages booktabs and longtable."""
 
-    def escaped(text: str) -> str:
-        return re.sub(
-            r"[\\~^<>|\[*&%$#_{}]", lambda found: _LATEX.get(found[0], "\\" + found[0]), " ".join(text.split())
-        )
-
     def lines(rows: Sequence[Sequence[str]]) -> str:
         return "".join(" & ".join(row) + " \\\\\n" for row in rows)
 
-    spans = [rf"\multicolumn{{{span}}}{{c}}{{{escaped(group)}}}" for group, span in sheet.groups]
+    spans = [rf"\multicolumn{{{span}}}{{c}}{{{latex_text(group)}}}" for group, span in sheet.groups]
     head = [[""] * len(sheet.stub) + spans] if spans else []
-    head.append([escaped(name) for name in (*sheet.stub, *(heading.name for heading in sheet.headings))])
+    head.append([latex_text(name) for name in (*sheet.stub, *(heading.name for heading in sheet.headings))])
+    caption = latex_text(f"{sheet.title}. {sheet.note}")
     return (
         f"\\begin{{longtable}}{{{'l' * len(sheet.stub)}{'r' * len(sheet.headings)}}}\n"
-        f"\\caption{{{escaped(f'{sheet.title}. {sheet.note}')}}} \\\\\n\\toprule\n{lines(head)}\\midrule\n\\endhead\n"
-        + lines(_styled_rows(sheet, escaped, "\\textbf{{{}}}"))
+        f"\\caption{{{caption}}} \\\\\n\\toprule\n{lines(head)}\\midrule\n\\endhead\n"
+        + lines(_styled_rows(sheet, latex_text, "\\textbf{{{}}}"))
         + "\\bottomrule\n\\end{longtable}\n"
     )
 

@@ -107,6 +107,8 @@ class DaskPool:
         except (OSError, ValueError) as error:
             raise InputError(f"--scheduler {address}: {error}. Check that a Dask scheduler listens there.") from None
         self._killed = distributed.KilledWorker
+        self._log = logging.getLogger("distributed.client")
+        self._log.addFilter(_without_traceback)
         self._executor = self._client.get_executor(pure=False)
         self._address, self._counted_at = address, -float("inf")
         self._threads: int | None = None
@@ -147,3 +149,9 @@ class DaskPool:
         with suppress(Exception):  # with the scheduler gone, there is nothing left to cancel
             self._executor.shutdown(wait=False)
         self._client.close()
+        self._log.removeFilter(_without_traceback)
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """Dask's client logs one for a lost connection, which `check` puts into words."""
+    return not record.exc_info

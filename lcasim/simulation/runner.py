@@ -16,6 +16,7 @@ from lcasim.simulation.pools import Pool
 from lcasim.simulation.tasks import Outcome
 from lcasim.store.checkpoints import Checkpoints, has_checkpoints
 from lcasim.store.parts import PartWriter
+from lcasim.study.condition import Condition
 from lcasim.study.study import Study
 
 MAX_SHARDS = 100_000
@@ -81,6 +82,7 @@ def execute(work: Work, pool: Pool, folder: Path, title: str | None) -> int:
 
     Errors are stored only once some fit has raised none. Until then they may be the fault of the install.
     """
+    work = _each_once(work)
     total, done, crashed = sum(len(numbers) for _, numbers in work), 0, 0
     writer = PartWriter(folder, [condition.fingerprint for condition, _ in work])
     held: list[Outcome] = []
@@ -109,3 +111,12 @@ def execute(work: Work, pool: Pool, folder: Path, title: str | None) -> int:
         message = "%s replications killed their workers, and count as failed. With more memory, try --retry-crashed."
         logging.getLogger("lcasim").warning(message, f"{crashed:,}")
     return total
+
+
+def _each_once(work: Work) -> Work:
+    """Two levels with the same value make one condition under two names, and share its replications."""
+    joined: dict[str, tuple[Condition, Integers]] = {}
+    for condition, numbers in work:
+        twin = joined.get(condition.fingerprint)
+        joined[condition.fingerprint] = condition, np.union1d(twin[1], numbers) if twin else numbers
+    return list(joined.values())
