@@ -86,7 +86,7 @@ def test_alignment_undoes_label_switching():
 def test_generate_replaces_only_its_own_files(cli, write):
     command = ["generate", CONFIGS / "first.yaml", "--replication=1", "--only=sample_size=200", "--only=quality=clear"]
     mine = write("mine.csv", "a,b\n1,2\n")
-    assert "holds other data" in cli(*command, "--out", mine, status=2).stderr
+    assert "did not write this" in cli(*command, "--out", mine, status=2).stderr
     assert mine.read_text() == "a,b\n1,2\n"
     for name in ("new.csv", "new.csv", "new.parquet", "new.parquet"):
         cli(*command, "--out", mine.with_name(name))

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import lcasim
 from lcasim.report import plots
+from lcasim.simulation import tasks
 
 NAME = "χ² β≥0.9 größe ąę 中文 ы"
 
@@ -52,6 +53,7 @@ def test_a_plot_spells_out_what_no_font_has(monkeypatch, caplog):
 
 
 def test_check_gives_the_caller_its_blas_threads_back(small_study):
+    tasks._prepare_process.cache_clear()  # as in a fresh session
     with threadpool_limits(2):
         before = threadpool_info()
         lcasim.check(lcasim.load_study(small_study, replications=1), only=["size=120", "quality=high"])
