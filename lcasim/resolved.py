@@ -6,6 +6,7 @@ from lcasim.estimation.labels import model_labels
 from lcasim.labels import Label
 from lcasim.report.design import describe
 from lcasim.store.design import StoredCondition, StoredModel, StoredStudy
+from lcasim.streams import digest
 from lcasim.study.condition import Condition
 from lcasim.study.study import Study
 from lcasim.summary.truth import true_values
@@ -13,12 +14,17 @@ from lcasim.versions import ENGINE
 
 
 def stored_study(study: Study, present: StoredStudy | None = None) -> StoredStudy:
-    """Models that `present` already holds are taken from there, since true values take time to work out."""
+    """True values take time, so they are taken from `present` if it has them, and found once for all sample sizes."""
     known = {one.fingerprint: one.models for one in present.conditions} if present else {}
-    conditions = tuple(_stored_condition(one, known.get(one.fingerprint, ())) for one in study.conditions)
+    by_design: dict[str, tuple[StoredModel, ...]] = {}
+    conditions = []
+    for condition in study.conditions:
+        design = digest(condition.meaning() | {"n": None})
+        conditions.append(_stored_condition(condition, known.get(condition.fingerprint) or by_design.get(design, ())))
+        by_design[design] = conditions[-1].models
     published = None if study.published is None else dict(study.published)
     head = study.name, study.description, study.seed, study.replications
-    return StoredStudy(*head, list(describe(study)), study.document, published, conditions, ENGINE)
+    return StoredStudy(*head, list(describe(study)), study.document, published, tuple(conditions), ENGINE)
 
 
 def _stored_condition(condition: Condition, known: tuple[StoredModel, ...]) -> StoredCondition:

@@ -112,6 +112,13 @@ def test_an_input_is_never_replaced_even_if_lcasim_wrote_it(tmp_path):
     assert (tmp_path / "data.csv").read_text() == "a\n1\n"
 
 
+def test_fit_never_replaces_its_input(cli, command, out):
+    command("generate", "--out", out / "posteriors.parquet")
+    before = contents(out)
+    assert "input" in cli("fit", out / "posteriors.parquet", "--continuous=y1-y3", "--out", out, status=2).stderr
+    assert contents(out) == before
+
+
 def test_no_html_deletes_only_lcasims_own_report(command, out):
     command("run")
     command("run", "--no-html")

@@ -35,7 +35,7 @@ def write_fit(results: FitResults, folder: str | Path, plots: bool = True) -> No
         folder: Where to write. Whatever an earlier fit wrote there is replaced or deleted.
         plots: Whether to draw the plots.
     """
-    outputs = check_fit_folder(Path(folder), plots)
+    outputs = check_fit_folder(Path(folder), plots, [Path(results.source.read.where)])
     for name in _PLOTS:
         outputs.remove(name)
     for name in _TABLES:
