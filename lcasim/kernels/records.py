@@ -1,0 +1,82 @@
+"""Named tuples laid out in memory as numba has them, so that a kernel takes any number of arrays as one address."""
+
+import struct
+from collections.abc import Iterator
+from math import prod
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numba
+import numpy as np
+from numba import types
+
+from lcasim.kernels.lanes import LanesType
+
+Fields = TypeVar("Fields", bound=tuple[Any, ...])
+
+_ALIGNMENT = 128
+
+
+class LaneBuffer(np.ndarray[Any, Any]):
+    """Python's view of an array of Lanes, which are its last axis."""
+
+
+class Precision(NamedTuple):
+    scalar: type
+    width: int
+
+    def zeros(self, *shape: int) -> Any:
+        """An array of Lanes."""
+        return _aligned((*shape, self.width), self.scalar)
+
+    def sums(self, *shape: int) -> Any:
+        """An array with these lanes in double precision."""
+        return _aligned((*shape, self.width), np.float64)
+
+
+SINGLE, DOUBLE = Precision(np.float32, 16), Precision(np.float64, 8)
+
+
+class Record(Generic[Fields]):
+    """It keeps its arrays alive. Their contents can change, but not their places."""
+
+    __slots__ = ("_words", "address", "fields")
+
+    def __init__(self, fields: Fields) -> None:
+        self.fields = fields
+        self._words = np.array(list(_words(fields)), np.int64)
+        self.address: int = self._words.ctypes.data
+
+    @property
+    def pointer_type(self) -> Any:
+        return types.CPointer(_type_of(self.fields))
+
+
+def _aligned(shape: tuple[int, ...], scalar: type) -> Any:
+    size = prod(shape) * np.dtype(scalar).itemsize
+    memory = np.zeros(size + _ALIGNMENT, np.uint8)
+    start = -memory.ctypes.data % _ALIGNMENT
+    return memory[start : start + size].view(scalar).reshape(shape).view(LaneBuffer)
+
+
+def _words(fields: tuple[Any, ...]) -> Iterator[int]:
+    for field in fields:
+        if isinstance(field, np.ndarray):
+            assert field.flags.c_contiguous
+            lanes = field.shape[-1] if type(field) is LaneBuffer else 1
+            axes = field.ndim - (lanes > 1)
+            yield from (0, 0, field.size // lanes, field.itemsize * lanes, field.ctypes.data)
+            yield from field.shape[:axes] + field.strides[:axes]
+        elif isinstance(field, tuple):
+            yield from _words(field)
+        else:
+            yield struct.unpack("q", struct.pack("d", field))[0] if isinstance(field, float) else field
+
+
+def _type_of(field: Any) -> Any:
+    if isinstance(field, LaneBuffer):
+        return types.Array(LanesType(8 * field.itemsize, field.shape[-1]), field.ndim - 1, "C")
+    if isinstance(field, np.ndarray):
+        return types.Array(numba.from_dtype(field.dtype), field.ndim, "C")
+    if isinstance(field, tuple):
+        return types.BaseTuple.from_types([_type_of(entry) for entry in field], type(field))
+    return types.float64 if isinstance(field, float) else types.int64
