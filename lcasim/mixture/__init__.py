@@ -1,1 +1,1 @@
-"""What a mixture is: its variables, specification, parameters, density and samples."""
+"""A mixture, put together from families and latent structures: its parameters, its likelihood and its samples."""

@@ -1,0 +1,1 @@
+"""Latent structures: classes, their transitions over waves, attribute profiles, and continuous traits."""

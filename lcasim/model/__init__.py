@@ -1,0 +1,1 @@
+"""What a model is: its variables, its specification, and the table of its parameters."""
