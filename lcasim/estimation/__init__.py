@@ -1,1 +1,1 @@
-"""From data and a specification to a fit, its standard errors and its later steps."""
+"""Maximum likelihood: a data set and a specification laid out for the kernels, and the search for the maximum."""

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lcasim.arrays import Floats, Integers
-from lcasim.mixture.dataset import Dataset
+from lcasim.mixture.layout import layout_of
+from lcasim.model.dataset import Dataset
+from lcasim.model.specification import Specification
 
 _BIN_COUNTS = (24, 12, 8, 6)  # for each covariate, finest first
 _LEAST_SAVING = 4
@@ -17,9 +19,10 @@ class Bins(NamedTuple):
     width: float  # relative to the finest
 
 
-def binned(data: Dataset, nodes: int) -> Bins | None:
+def binned(specification: Specification, data: Dataset, nodes: int) -> Bins | None:
     """The finest bins that leave far fewer distinct values than the exact data's `nodes`, if any do."""
-    if data.variables.continuous or not data.variables.covariates or nodes < _LEAST_SAVING * _BIN_COUNTS[0]:
+    layout = layout_of(specification)
+    if layout.normal or layout.casewise or not data.variables.covariates or nodes < _LEAST_SAVING * _BIN_COUNTS[0]:
         return None
     columns = data.covariates.T
     positions = [_positions(column) for column in columns]

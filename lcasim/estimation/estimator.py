@@ -1,23 +1,30 @@
-"""Maximum likelihood from many starts: search on a coarse surface, and finish on the exact one."""
+"""Maximum likelihood from many starts: search on a coarse likelihood, and finish on the exact one."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from lcasim.arrays import Floats
 from lcasim.estimation.binning import binned
-from lcasim.estimation.kernels.lanes import WIDTH
+from lcasim.estimation.engine import Rules
+from lcasim.estimation.likelihood import Likelihood, Maxima
 from lcasim.estimation.search import Search, Starts
-from lcasim.estimation.starts import split_starts
-from lcasim.estimation.surface import Summits, Surface
-from lcasim.mixture.dataset import Dataset
-from lcasim.mixture.parameters import Mixture
-from lcasim.mixture.specification import Specification
+from lcasim.estimation.spurious import least_class_size
+from lcasim.kernels.maximise import SPURIOUS
+from lcasim.kernels.records import DOUBLE
+from lcasim.latent.quadrature import MAX_STATES, quadrature, refinements
+from lcasim.mixture.layout import layout_of
+from lcasim.mixture.mixture import Mixture
+from lcasim.model.dataset import Dataset
+from lcasim.model.specification import Specification
 
 SAME_MAXIMUM = 1e-4
-_SEARCH_TOLERANCE = 2e-6
+_SEARCH_TOLERANCE = 2e-5
 _FINAL_TOLERANCE = 1e-9
 _FINE_MARGIN = 0.5  # the finest bins can reorder maxima that lie about this close
+_QUADRATURE_MARGIN = 1.0  # and so can the search's few quadrature points
+_QUADRATURE_ERROR = 0.01
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,9 @@ class Fit:
     converged: bool
     starts: int
     starts_at_best: int
+    refinement: int = 0  # of the quadrature
+    integration_error: float = 0.0  # the change in log-likelihood at the last refinement
+    spurious: bool = False
 
 
 class Estimator:
@@ -35,49 +45,74 @@ class Estimator:
 
     def __init__(self, specification: Specification, data: Dataset) -> None:
         self.specification, self.data = specification, data
-        self.exact = Surface.of(specification, data)
+        self.exact = Likelihood(specification, data)
+        self._dimensions = layout_of(specification).dimensions
 
     @property
-    def for_draws(self) -> Surface:
-        """The surface on which the bootstrap draws and fits: the coarse one, if its bins are the finest."""
+    def data_for_draws(self) -> Dataset:
+        """The bootstrap draws and fits at binned covariates, if the bins are the finest."""
         coarse, margin = self._coarse
-        return coarse if margin <= _FINE_MARGIN else self.exact
+        return coarse.data if margin <= _FINE_MARGIN else self.data
 
     @cached_property
-    def _coarse(self) -> tuple[Surface, float]:
-        """A close and cheaper surface, and how far it may misjudge the gap between two maxima."""
-        bins = binned(self.data, len(self.exact.packed.nodes.weights))
+    def _coarse(self) -> tuple[Likelihood, float]:
+        """A close and cheaper likelihood, and how far it may misjudge the gap between two maxima."""
+        bins = binned(self.specification, self.data, len(self.exact.packed.examples))
         if bins is None:
             return self.exact, 0.0
-        return Surface.of(self.specification, bins.data, self.exact.scales), _FINE_MARGIN * bins.width
+        return Likelihood(self.specification, bins.data, self.exact.scales), _FINE_MARGIN * bins.width
 
     def fit(self, classes: int, starts: Starts, rng: np.random.Generator, smaller: Fit | None = None) -> Fit:
         """Unless the starts are a fixed number, the result is no worse than `smaller`, a fit with fewer classes."""
         coarse, margin = self._coarse
-        search = Search(coarse, classes, starts if classes > 1 else Starts(1, 1), rng, _SEARCH_TOLERANCE, margin)
+        margin += _QUADRATURE_MARGIN * bool(self._dimensions)
+        structure = coarse.starting_values(classes).structure
+        rules = Rules(_FINAL_TOLERANCE, least_size=least_class_size(structure))
+        if classes == 1 and not self.specification.traits.random:
+            starts = Starts(1, 1)
+        search = Search(coarse, classes, starts, rng, rules._replace(tolerance=_SEARCH_TOLERANCE, margin=margin))
         ends = search.begin()
-        best, hits = self._finish(classes, ends, margin)
-        while hits < 2 and search.can_widen(ends):
+        best, hits = self._finish(search, ends, rules)
+        while hits < starts.hits and search.can_widen(ends):
             earlier, ends = ends, search.widen(ends)
-            if ends.logliks[len(earlier.logliks) :].max() > earlier.height - 4 * margin - SAME_MAXIMUM:
-                best, hits = self._finish(classes, ends, margin)
+            if ends.merits[len(earlier.merits) :].max() > earlier.merit - 4 * margin - search.gap(ends):
+                best, hits = self._finish(search, ends, rules)
 
-        space, scales = self.exact.space(classes), self.exact.scales
-        if smaller and smaller.mixture and starts.most > starts.least and best.height < smaller.loglik:
-            splits = self.exact.climb(classes, split_starts(space, smaller.mixture, scales, rng), _FINAL_TOLERANCE)
+        if smaller and smaller.mixture and starts.most > starts.least and best.loglik < smaller.loglik:
+            splits = self._maximise(classes, coarse.starting_values(classes).splits(smaller.mixture, rng), rules)
             ends, best = ends.joined(splits), best.joined(splits)
-            hits = int((best.logliks > best.height - SAME_MAXIMUM).sum())
-        mixture = space.mixture(best.points[best.best], scales) if best.height > -np.inf else None
-        return Fit(classes, mixture, best.height, best.converged, len(ends.logliks), hits)
+            hits = int((best.merits > best.merit - SAME_MAXIMUM).sum())
+        best, refinement, error = self._refined(classes, best, rules)
+        mixture = Mixture(structure, best.points[best.best], self.exact.scales) if best.loglik > -np.inf else None
+        spurious = bool(best.endings[best.best] == SPURIOUS)
+        return Fit(classes, mixture, best.loglik, best.converged, len(ends.logliks), hits, refinement, error, spurious)
 
-    def _finish(self, classes: int, ends: Summits, margin: float) -> tuple[Summits, int]:
-        """Climb on from the highest distinct ends. Also counts the starts that led to the best result."""
-        if ends.height == -np.inf:
+    def _maximise(self, classes: int, starts: Floats, rules: Rules, refinement: int = 1) -> Maxima:
+        return self.exact.maximise(classes, starts, rules, DOUBLE, refinement * bool(self._dimensions))
+
+    def _finish(self, search: Search, ends: Maxima, rules: Rules) -> tuple[Maxima, int]:
+        """Go on from the highest distinct ends. Also counts the starts that led to the best result."""
+        if ends.loglik == -np.inf:
             return ends, 0
-        order = np.argsort(-ends.logliks, kind="stable")
-        heights = ends.logliks[order]
-        heights = heights[heights > heights[0] - 4 * max(margin, _FINE_MARGIN)]
-        group = np.concatenate(([0], (heights[:-1] - heights[1:] > SAME_MAXIMUM).cumsum()))
-        members = np.bincount(group)[:WIDTH]
-        finished = self.exact.climb(classes, ends.points[order[members.cumsum() - members]], _FINAL_TOLERANCE)
-        return finished, int(members[finished.logliks > finished.height - SAME_MAXIMUM].sum())
+        order = np.argsort(-ends.merits, kind="stable")
+        merits = ends.merits[order]
+        merits = merits[merits > merits[0] - 4 * max(search.rules.margin, _FINE_MARGIN)]
+        group = np.concatenate(([0], (merits[:-1] - merits[1:] > search.gap(ends)).cumsum()))
+        members = np.bincount(group)[: DOUBLE.width]
+        finished = self._maximise(search.classes, ends.points[order[members.cumsum() - members]], rules)
+        return finished, int(members[finished.merits > finished.merit - SAME_MAXIMUM].sum())
+
+    def _refined(self, classes: int, best: Maxima, rules: Rules) -> tuple[Maxima, int, float]:
+        """Add quadrature points until that no longer moves the log-likelihood. Returns the refinement and that move."""
+        if not self._dimensions or best.loglik == -np.inf:
+            return best, 0, 0.0
+        used, error, structure = 1, 0.0, self.exact.starting_values(classes).structure
+        for refinement in range(2, refinements(self._dimensions)):
+            if classes * len(quadrature(self._dimensions, refinement)[1]) > MAX_STATES:
+                break
+            point = best.points[best.best]
+            error = abs(self.exact.at(structure, point, refinement).logliks @ self.data.weights - best.loglik)
+            if error < _QUADRATURE_ERROR:
+                break
+            used, best = refinement, self._maximise(classes, point, rules, refinement)
+        return best, used, error

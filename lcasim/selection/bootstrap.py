@@ -1,4 +1,4 @@
-"""The parametric bootstrap likelihood ratio test of K classes against K - 1 (McLachlan 1987)."""
+"""The parametric bootstrap likelihood ratio test (McLachlan 1987), of K classes against K - 1 or of any nested pair."""
 
 from dataclasses import replace
 from statistics import mean, stdev
@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lcasim.estimation.engine import Rules
+from lcasim.estimation.estimator import Fit
+from lcasim.estimation.likelihood import Likelihood
 from lcasim.estimation.search import NEAR_GOAL, Search, Starts
-from lcasim.estimation.starts import start_near
-from lcasim.estimation.surface import Surface
-from lcasim.mixture.parameters import Mixture
+from lcasim.estimation.spurious import least_class_size
+from lcasim.mixture.mixture import Mixture
 from lcasim.mixture.sampling import Sampler
+from lcasim.model.dataset import Dataset
 
 _TOLERANCE = 5e-4
 _TIE = 5e-3  # ratios this close count as equal, so that rounding error never decides a test
@@ -29,10 +32,15 @@ class BootstrapResult(NamedTuple):
 
 
 def bootstrap_test(
-    surface: Surface, null: Mixture, ratio: float, starts: Starts, draws: int | None, rng: np.random.Generator
+    null: Fit, alternative: Fit, data: Dataset, starts: Starts, draws: int | None, rng: np.random.Generator
 ) -> BootstrapResult:
-    """Each draw gets the same search, by the same `starts`, as the observed data. `draws` None is sequential."""
-    resampler = _Resampler(surface, null, starts, rng)
+    """Each draw gets the same search, by the same `starts`, as the observed data. `draws` None is sequential.
+
+    `data` has the alternative's variables, and gives the draws their covariates and their missing cells.
+    """
+    assert null.mixture and alternative.mixture
+    ratio, refinement = 2 * (alternative.loglik - null.loglik), max(null.refinement - 1, 0)
+    resampler = Resampler(null.mixture, alternative.mixture, data, refinement, starts, rng)
     ratios: list[float] = []
     exceeded = 0
     while len(ratios) < draws if draws else not is_settled(ratio, ratios, exceeded):
@@ -53,35 +61,54 @@ def is_settled(observed: float, ratios: list[float], exceeded: int) -> bool:
     return (exceeded, drawn) in _CONVINCING or drawn == _MOST_DRAWS
 
 
-class _Resampler:
+class Resampler:
     """Draws from the null model at the observed covariates and missing cells, and fits both models."""
 
-    def __init__(self, surface: Surface, null: Mixture, starts: Starts, rng: np.random.Generator) -> None:
-        data = surface.data
+    def __init__(
+        self,
+        null: Mixture,
+        alternative: Mixture,
+        data: Dataset,
+        refinement: int,
+        starts: Starts,
+        rng: np.random.Generator,
+    ) -> None:
         if (data.weights != 1).any():
             cases = data.cases(np.repeat(np.arange(len(data)), data.weights.astype(int)))
             data = replace(cases, weights=np.ones(len(cases)))
-            surface = Surface.of(surface.specification, data, surface.scales)
-        self._surface, self._classes, self._starts, self._rng = surface, null.classes, starts, rng
-        self._sampler = Sampler(null, data.covariates)
-        self._null_start = start_near(surface.space(null.classes), null, surface.scales)
+        self._null, self._alternative = null, alternative
+        self._refinement, self._starts, self._rng = refinement, starts, rng
+        self.larger = self._smaller = Likelihood(alternative.specification, data, alternative.scales)
+        if null.specification != alternative.specification:
+            self._smaller = Likelihood(null.specification, data.columns(null.specification.variables), null.scales)
+        self._sampler = Sampler(null, self._smaller.data.covariates)
+        self._null_start = self._smaller.starting_values(null.classes).near(null.point)
         self._unanswered, self._unmeasured = np.nonzero(data.answers < 0), np.nonzero(np.isnan(data.measures))
 
     def ratio(self, bar: float, needs_value: bool) -> float:
         """A draw's ratio. It is exact only below the bar, and only if needs_value."""
-        data, _ = self._sampler.draw(self._rng)
+        data = self._sampler.draw(self._rng).data
         data.answers[self._unanswered] = -1
         data.measures[self._unmeasured] = np.nan
-        surface, classes = self._surface.redrawn(data), self._classes
-        smaller = surface.climb(classes, self._null_start, _TOLERANCE).height
-        if smaller == -np.inf:  # it collapsed on the way from the generating values
-            smaller = Search(surface, classes, self._starts, self._rng, _TOLERANCE).begin().height
-            if smaller == -np.inf:
-                return np.inf
+        self._smaller.take_responses(data)
+        if self.larger is not self._smaller:
+            self.larger.take_responses(replace(self.larger.data, answers=data.answers, measures=data.measures))
+        smaller = self._null_loglik()
+        if smaller == -np.inf:
+            return np.inf
         goal = smaller + bar / 2
         floor = -np.inf if needs_value else goal - NEAR_GOAL
-        search = Search(surface, classes + 1, self._starts, self._rng, _TOLERANCE, floor=floor, goal=goal)
+        rules = Rules(_TOLERANCE, 0.0, least_class_size(self._alternative.structure), floor, goal)
+        search = Search(self.larger, self._alternative.classes, self._starts, self._rng, rules, self._refinement)
         ends = search.begin()
-        while search.is_open(ends) and search.hits(ends) < 2 and search.can_widen(ends):
+        while search.is_open(ends) and search.hits(ends) < self._starts.hits and search.can_widen(ends):
             ends = search.widen(ends)
-        return max(0.0, 2 * (ends.height - smaller))
+        return max(0.0, 2 * (ends.merit - smaller))
+
+    def _null_loglik(self) -> float:
+        """From the generating values or, if that collapses, by a search."""
+        likelihood, classes, rules = self._smaller, self._null.classes, Rules(_TOLERANCE)
+        ends = likelihood.maximise(classes, self._null_start, rules, likelihood.search_precision, self._refinement)
+        if not ends.converged:
+            ends = ends.joined(Search(likelihood, classes, self._starts, self._rng, rules, self._refinement).begin())
+        return ends.loglik

@@ -5,142 +5,173 @@ A study's replications and `lcasim fit` both come through here.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from lcasim.arrays import Integers
-from lcasim.estimation.estimates import Estimates
+from lcasim.arrays import Floats
 from lcasim.estimation.estimator import Estimator, Fit
-from lcasim.estimation.information import MAX_PARAMETERS
-from lcasim.estimation.solution import Solution
-from lcasim.estimation.stepwise import StepError, stepwise_estimates
-from lcasim.mixture.dataset import Dataset
+from lcasim.inference.estimates import Estimates, estimates_of
+from lcasim.inference.information import MAX_PARAMETERS
+from lcasim.inference.solution import Solution
+from lcasim.inference.stepwise import StepError, stepwise_estimates
+from lcasim.inference.wald import TestResult, wald_tests
 from lcasim.mixture.model import Model
-from lcasim.mixture.specification import Specification
+from lcasim.mixture.structure import structure_of
+from lcasim.model.dataset import Dataset
 from lcasim.selection.bootstrap import bootstrap_test
-from lcasim.selection.criteria import CRITERIA, Terms, relative_entropy
+from lcasim.selection.criteria import CRITERIA, Terms
+from lcasim.selection.identification import unidentified
 from lcasim.selection.lmr import lmr_test
 from lcasim.selection.plan import Plan
 from lcasim.streams import digest, stream
 
+Merits: TypeAlias = Callable[[Solution], Floats | None]  # for Solution.renumbered
+
 _SINGULAR = "singular information matrix: some parameters are not identified"
+_LARGEST_INTEGRATION_ERROR = 0.05
+
+
+class Findings(NamedTuple):
+    estimates: Estimates | None
+    tests: list[TestResult]
+    problems: list[str]
 
 
 @dataclass
 class Candidate:
     """One class count's fit. `figures` are its columns in a fits table."""
 
+    estimator: Estimator
     fit: Fit
     solution: Solution | None
+    key: str  # of its random streams
     figures: dict[str, Any] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
-    def estimates(self, model: Model, data: Dataset, at_means: bool = False) -> tuple[Estimates | None, list[str]]:
-        """The model's estimates, after its later step if it has one, and any problems on the way.
+    def findings(self, model: Model, data: Dataset, at_means: bool = False) -> Findings:
+        """The model's estimates and Wald tests, after its later step if it has one, and any problems on the way.
 
         `data` holds all the model's variables, for the cases that were given to the first step.
         """
         if self.solution is None:
-            return None, []
-        estimates, information = self.solution.estimates(at_means), self.solution.information
+            return Findings(None, [], [])
+        estimates, information = self._at_means if at_means else self._at_zero, self.solution.information
         problems = [_SINGULAR] if information and information.singular else []
         if information is None:
             problems.append(f"no standard errors: more than {MAX_PARAMETERS:,} parameters")
         if model.later:
             measured = data.cases(data.columns(model.first.variables).usable)
-            structural = measured.columns(model.later.specification.variables)
+            structural, rng = (
+                measured.columns(model.later.specification.variables),
+                stream(self.key, self.fit.classes, "later"),
+            )
             try:
-                estimates = stepwise_estimates(model.later, self.solution, estimates, structural, at_means)
+                estimates, more = stepwise_estimates(model.later, self.solution, estimates, structural, at_means, rng)
             except StepError as error:
-                return None, [*problems, f"the later step failed: {error}"]
-        if information and any(estimates.labels[row].covariate for row in np.isnan(estimates.errors).nonzero()[0]):
+                return Findings(None, [], [*problems, f"the later step failed: {error}"])
+            problems += more
+        lacking = np.flatnonzero(np.isnan(estimates.errors) & ~estimates.fixed)
+        if information and any(estimates.labels[row].covariate for row in lacking) and not problems:
             problems.append("a covariate's effect has no standard error, as happens when it separates the classes")
-        return estimates, problems
+        return Findings(estimates, wald_tests(estimates, model.whole.variables, model.whole.outcomes), problems)
 
     def row(self, more_problems: list[str]) -> dict[str, Any]:
         return {**self.figures, "problem": "; ".join(dict.fromkeys(self.problems + more_problems)) or None}
 
+    @cached_property
+    def _at_zero(self) -> Estimates:
+        assert self.solution is not None
+        return estimates_of(self.solution)
 
-def compare_class_counts(
-    specification: Specification, data: Dataset, plan: Plan, key: str, arrange: Callable[[Solution], Integers | None]
-) -> Iterator[Candidate]:
-    """`key` seeds the starts and draws. `arrange` gives the order in which to number a solution's classes."""
+    @cached_property
+    def _at_means(self) -> Estimates:
+        assert self.solution is not None
+        return estimates_of(self.solution, at_means=True)
+
+
+def compare_class_counts(model: Model, data: Dataset, plan: Plan, key: str, merits: Merits) -> Iterator[Candidate]:
+    """Of the model's first step, on its usable cases. `key` seeds the starts and draws."""
+    specification, plan = model.first, plan.for_model(model)
     estimator = Estimator(specification, data)
     key = digest(key, specification.class_on, specification.direct, specification.variances, specification.covariances)
-    tested = set(plan.classes[1:]) if plan.tests else set()
+    tested = {classes for classes in plan.classes[1:] if plan.tests and model.nests_one_fewer(classes)}
     smaller: Candidate | None = None
     for classes in sorted({*plan.classes, *(count - 1 for count in tested)}):
-        fit = estimator.fit(
-            classes, plan.starts_for(classes), stream(key, classes, "starts"), smaller.fit if smaller else None
-        )
-        solution = Solution.of(fit.mixture, data) if fit.mixture else None
-        if solution and (order := arrange(solution)) is not None:
-            solution = solution.with_classes(order)
-        candidate = Candidate(fit, solution, _figures(specification, data, fit, solution))
-        candidate.problems += _problems(specification, fit, automatic=classes not in plan.starts)
+        nested = smaller.fit if smaller and model.nests_one_fewer(classes) else None
+        fit = estimator.fit(classes, plan.starts_for(classes), stream(key, classes, "starts"), nested)
+        solution = Solution.of(fit.mixture, estimator.exact, fit.refinement) if fit.mixture else None
+        if solution and (found := merits(solution)) is not None:
+            solution = solution.renumbered(found)
+        candidate = Candidate(estimator, fit, solution, key, _figures(estimator, fit, solution))
+        candidate.problems += _problems(candidate, automatic=classes not in plan.starts)
         if smaller and classes in tested:
-            _test(estimator, smaller, candidate, plan, key)
+            _test(smaller, candidate, plan)
+        elif plan.tests and classes in plan.classes[1:]:
+            candidate.problems.append("no test: under its constraints, one class fewer is not a special case")
         if classes in plan.classes:
             yield candidate
         smaller = candidate
 
 
-def unidentified(specification: Specification, classes: int) -> str | None:
-    """Why the count of parameters alone rules the model out, if it does."""
-    cells, parameters = specification.free_cells(), specification.parameter_count(classes)
-    if cells is None or parameters <= cells:
-        return None
-    return f"not identified: {parameters} parameters, but the response table has only {cells} free cells"
-
-
-def _figures(specification: Specification, data: Dataset, fit: Fit, solution: Solution | None) -> dict[str, Any]:
-    parameters = specification.parameter_count(fit.classes)
+def _figures(estimator: Estimator, fit: Fit, solution: Solution | None) -> dict[str, Any]:
+    parameters, n = structure_of(estimator.specification, fit.classes).table.parameter_count, estimator.data.n
     figures: dict[str, Any] = {
         "classes": fit.classes,
-        "n": data.n,
+        "n": n,
         "parameters": parameters,
         "converged": fit.converged,
         "starts": fit.starts,
         "starts_at_best": fit.starts_at_best,
     }
     if solution:
-        terms = Terms(-2 * fit.loglik, parameters, data.n, solution.uncertainty)
+        terms = Terms(-2 * fit.loglik, parameters, n, solution.uncertainty)
         figures |= {name: criterion(terms) for name, criterion in CRITERIA.items()}
-        figures["loglik"] = fit.loglik
-        figures["entropy"] = relative_entropy(solution.uncertainty, data.n, fit.classes)
-        figures["smallest_class"] = float(solution.shares.min())
+        figures |= {"loglik": fit.loglik, "uncertainty": solution.uncertainty, "entropy": solution.entropy}
+        figures |= {"smallest_class": float(solution.shares.min()), "improper": solution.mixture.is_improper}
     return figures
 
 
-def _problems(specification: Specification, fit: Fit, automatic: bool) -> Iterator[str]:
+def _problems(candidate: Candidate, automatic: bool) -> Iterator[str]:
+    fit = candidate.fit
     if fit.mixture is None:
         yield "collapsed: in every start a class's variance fell to zero, as tied or duplicated values can cause"
     elif not fit.converged:
         yield "did not converge"
+    elif fit.spurious:
+        yield "spurious: in every start a class had too few cases for its own variances"
     elif automatic and fit.starts_at_best < min(2, fit.starts):
         yield "the best maximum was reached only once"
-    if reason := unidentified(specification, fit.classes):
+    if candidate.figures.get("improper"):
+        yield "improper: a variance is negative, or a correlation of traits is beyond 1"
+    if fit.integration_error > _LARGEST_INTEGRATION_ERROR:
+        yield "the integral over the traits is inexact, as happens when a loading runs off to infinity"
+    if reason := unidentified(candidate.estimator.specification, fit.classes):
         yield reason
 
 
-def _test(estimator: Estimator, smaller: Candidate, larger: Candidate, plan: Plan, key: str) -> None:
+def _test(smaller: Candidate, larger: Candidate, plan: Plan) -> None:
     if not (larger.solution and larger.fit.converged):
         return
     if not (smaller.solution and smaller.fit.converged):
         larger.problems.append("no test: the fit with one class fewer failed")
         return
-    ratio = 2 * (larger.fit.loglik - smaller.fit.loglik)
+    classes = larger.fit.classes
     if "lmr" in plan.tests:
         null, alternative = smaller.solution.information, larger.solution.information
         if null is None or alternative is None:
             larger.problems.append(f"no LMR test: more than {MAX_PARAMETERS:,} parameters")
-        elif null.singular or alternative.singular:
+        elif null.singular or alternative.singular or unidentified(larger.estimator.specification, classes):
             larger.problems.append("no LMR test: singular information matrix")
         else:
-            larger.figures |= lmr_test(null, alternative, ratio, estimator.data.n)._asdict()
+            ratio, added = (
+                2 * (larger.fit.loglik - smaller.fit.loglik),
+                larger.figures["parameters"] - smaller.figures["parameters"],
+            )
+            larger.figures |= lmr_test(null, alternative, ratio, max(added, 1))._asdict()
     if "blrt" in plan.tests:
-        rng, starts = stream(key, larger.fit.classes, "bootstrap"), plan.starts_for(larger.fit.classes)
+        data, rng = larger.estimator.data_for_draws, stream(larger.key, classes, "bootstrap")
         larger.figures |= bootstrap_test(
-            estimator.for_draws, smaller.solution.mixture, ratio, starts, plan.draws, rng
+            smaller.fit, larger.fit, data, plan.starts_for(classes), plan.draws, rng
         )._asdict()

@@ -23,7 +23,3 @@ CRITERIA: dict[str, Callable[[Terms], float]] = {
     "icl": lambda t: t.deviance + t.p * log(t.n) + 2 * t.uncertainty,
     "awe": lambda t: t.deviance + 2 * t.uncertainty + 2 * t.p * (1.5 + log(t.n)),
 }
-
-
-def relative_entropy(uncertainty: float, n: float, classes: int) -> float | None:
-    return 1 - uncertainty / (n * log(classes)) if classes > 1 else None

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from lcasim.arrays import Floats
-from lcasim.estimation.information import Information
+from lcasim.inference.information import Information
 from lcasim.selection.chi_square_sum import upper_tail
 
 
@@ -17,10 +17,10 @@ class LmrResult(NamedTuple):
     lmr_sd: float
 
 
-def lmr_test(smaller: Information, larger: Information, ratio: float, n: int) -> LmrResult:
+def lmr_test(smaller: Information, larger: Information, ratio: float, added_parameters: int) -> LmrResult:
     """`ratio` is twice the gain in log-likelihood. Neither information may be singular."""
     weights = _eigenvalues(smaller, larger)
-    correction = 1 + 1 / ((larger.chart.size - smaller.chart.size) * np.log(n))
+    correction = 1 + 1 / (added_parameters * np.log(larger.data.n))
     adjusted, plain = upper_tail(weights, max(ratio, 0.0) / np.array([correction, 1.0]))
     return LmrResult(float(adjusted), float(plain), float(weights.sum()), float(np.sqrt(2 * weights @ weights)))
 
@@ -31,8 +31,9 @@ def _eigenvalues(smaller: Information, larger: Information) -> Floats:
     W is similar to J M, with J = diag(1, -1) and M = R R' the joint outer product of the scores L' s.
     So it has the eigenvalues of the symmetric R' J R, which are several times cheaper to find.
     """
-    runs = zip(larger.scores(), smaller.scores(), strict=True)
-    cross = sum((one.by_case * one.weights) @ zero.by_case.T for one, zero in runs)
+    cases = min(larger.chunk_cases(), smaller.chunk_cases())
+    runs = zip(larger.scores(cases=cases), smaller.scores(cases=cases), strict=True)
+    cross = sum((one.by_row * one.weights) @ zero.by_row.T for one, zero in runs)
     root1, root0 = _root(larger.covariance.matrix), _root(smaller.covariance.matrix)
     between = root1.T @ cross @ root0
     joint = np.block([[root1.T @ larger.outer @ root1, between], [between.T, root0.T @ smaller.outer @ root0]])
@@ -42,6 +43,8 @@ def _eigenvalues(smaller: Information, larger: Information) -> Floats:
 
 def _root(matrix: Floats) -> Floats:
     """R with R R' equal to a positive semidefinite matrix, and as many columns as its rank."""
+    if not matrix.size:
+        return matrix
     unit = np.sqrt(np.maximum(np.diagonal(matrix), 1e-300))
     factor, pivots, rank, _ = lapack.dpstrf(matrix / unit / unit[:, None], lower=True)
     return np.tril(factor)[np.argsort(pivots), :rank] * unit[:, None]

@@ -1,12 +1,13 @@
 """Which class counts to fit, how hard to search, and how to choose among them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from lcasim.arrays import Flags, Floats, Integers
 from lcasim.estimation.search import Starts
+from lcasim.mixture.model import Model
 from lcasim.selection.choice import TESTS, Choice, Rule, Test, column
 
 __all__ = ["MAX_DRAWS", "MAX_STARTS", "TESTS", "Plan", "Rule", "Test", "column"]
@@ -44,6 +45,11 @@ class Plan:
     @property
     def selectors(self) -> tuple[str, ...]:
         return self.choice.selectors
+
+    def for_model(self, model: Model) -> "Plan":
+        """With the class counts that the model has, and its own starts if it gives any."""
+        starts = self.starts if model.starts is None else dict(model.starts)
+        return replace(self, classes=model.class_counts(self.classes), starts=starts)
 
     def starts_for(self, classes: int) -> Starts:
         fixed = self.starts.get(classes)

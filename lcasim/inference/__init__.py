@@ -1,0 +1,1 @@
+"""What follows from a fit: posteriors, standard errors, estimates, Wald tests and stepwise methods."""
