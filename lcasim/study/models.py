@@ -1,61 +1,241 @@
-"""From a condition's settings to the models that it fits, and its plan for choosing a class count."""
+"""From a model block to a model. Studies and `lcasim fit` both come through here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
-from lcasim.mixture.model import Model
-from lcasim.mixture.specification import Specification
-from lcasim.selection.plan import TESTS, Plan
-from lcasim.study.document import Place, StudyError
-from lcasim.study.naming import known_names
-from lcasim.study.population import Population
-from lcasim.study.schema import ModelSection, Settings
+from lcasim.errors import listing
+from lcasim.families import FAMILIES, family_for
+from lcasim.latent.quadrature import MAX_DIMENSIONS, MAX_STATES, quadrature
+from lcasim.mixture.layout import layout_of
+from lcasim.mixture.model import Method, Model
+from lcasim.model.constraints import Constraint, ConstraintError
+from lcasim.model.specification import Effects, Specification, Traits
+from lcasim.model.variables import MAX_CLASSES, Variable, Variables
+from lcasim.study import latent_blocks
+from lcasim.study.document import Place, StudyError, dump
+from lcasim.study.model_block import FAMILY_KEYS, FixSection, ModelSection, Selector
+from lcasim.study.naming import Catalogue, expanded
+from lcasim.study.sections import StartCounts
+from lcasim.study.steps import in_steps
 
-
-def resolve_model(name: str, section: ModelSection, population: Population) -> Model:
-    place, everything = ("models", name), population.mixture.specification
-    groups = {covariate.name: covariate.columns for covariate in population.covariates}
-    groups |= {column: (column,) for column in everything.variables.covariates}
-
-    def columns(texts: Iterable[str], place: Place) -> set[str]:
-        return {column for name in known_names(texts, groups, "covariate", place) for column in groups[name]}
-
-    class_on = columns(section.class_on, (*place, "class_on"))
-    outcomes = known_names(section.outcomes, everything.outcomes, "outcome", (*place, "outcomes"))
-    responses = [name for name in everything.variables.responses if name in outcomes or name not in everything.outcomes]
-    direct = {
-        (column, response)
-        for key, targets in section.direct.items()
-        for column in columns([key], (*place, "direct", key))
-        for response in known_names(targets, responses, "indicator", (*place, "direct", key))
-    }
-    variables = everything.variables.only({*responses, *class_on, *(column for column, _ in direct)})
-    whole = Specification(
-        variables,
-        tuple(sorted(class_on)),
-        tuple(sorted(direct)),
-        section.variances,
-        section.covariances,
-        tuple(outcomes),
-    )
-    try:
-        return Model.of(name, whole, section.method, section.assignment)
-    except ValueError as error:
-        raise StudyError((*place, "method"), str(error)) from None
+# Keys that mean something only beside one of some others.
+_NEEDS = {
+    **dict.fromkeys(("loadings", "trait_variances", "trait_covariances", "improper"), ("traits", "growth")),
+    **dict.fromkeys(("measurement", "transitions", "transitions_on"), ("waves",)),
+    "intercepts": ("traits",),
+    "residuals": ("growth",),
+    "rule": ("attributes",),
+}
+_CLASHES = {
+    ("waves", "growth"): "a growth curve stays in one class, and transitions change it",
+    ("attributes", "waves"): "transitions between attribute profiles are not supported",
+    ("attributes", "growth"): "the attributes already decide each item's probabilities",
+    ("attributes", "traits"): "the attributes already decide each item's probabilities",
+    ("attributes", "slopes"): "each profile would need its own slope; `direct` gives one for all",
+}
 
 
-def resolve_plan(settings: Settings, true_classes: int) -> Plan:
-    section, starts = settings.enumeration, settings.estimation.starts
-    classes = tuple(sorted(set(section.classes or range(max(1, true_classes - 1), true_classes + 2))))
-    if isinstance(starts, dict):
-        for key in starts:
-            if not key.isdecimal():
-                raise StudyError(("estimation", "starts", key), "these keys are class counts. Write such as {4: 1}.")
-    else:
-        starts = {str(count): starts for count in range(1, classes[-1] + 1)}
-    fixed = {int(count): number for count, number in starts.items() if isinstance(number, int)}
-    tests = tuple(test for test in TESTS if test in section.tests)
-    draws = None if section.draws == "sequential" else section.draws
-    try:
-        return Plan(classes, tests, section.alpha, section.rule, draws, fixed)
-    except ValueError as error:
-        raise StudyError(("enumeration", "draws" if draws else "alpha"), str(error)) from None
+def resolve_model(
+    name: str, section: ModelSection, catalogue: Catalogue, place: Place, outcome_method: Method = "one_step"
+) -> Model:
+    """`outcome_method` is the default where there are outcomes. Raises StudyError."""
+    _check_keys(section, place)
+    whole = _Resolver(section, catalogue, place).specification()
+    method = section.method or (outcome_method if whole.outcomes else "one_step")
+    starts = None if section.starts is None else tuple(fixed_starts(section.starts, (*place, "starts")).items())
+    return replace(in_steps(name, whole, method, section, (*place, "method")), starts=starts)
+
+
+def check_class_counts(model: Model, wanted: tuple[int, ...], place: Place) -> None:
+    """Refuse a model that has none of these counts, is past a limit, or has a constraint that cannot be met."""
+    counts = model.class_counts(wanted)
+    if not counts:
+        culprit = max(model.whole.constraints, key=lambda one: max(one.named_classes, default=0))
+        raise StudyError(place, f"the constraint {culprit.text} names a class beyond {max(wanted)}. Fit more classes.")
+    states = counts[-1] * len(quadrature(layout_of(model.first).dimensions, 1)[1])
+    if states > MAX_STATES:
+        raise StudyError(
+            place, f"{states:,} latent states are past the limit of {MAX_STATES:,}. Use fewer classes or traits."
+        )
+    if model.whole.constraints:
+        try:
+            for classes in counts:
+                model.labels(classes)
+        except ConstraintError as error:
+            raise StudyError((*place, "fix" if error.constraint.values else "equal"), str(error)) from None
+
+
+def fixed_starts(starts: StartCounts, place: Place) -> dict[int, int]:
+    """By class count. The others are automatic."""
+    by_count = starts if isinstance(starts, dict) else {str(count): starts for count in range(1, MAX_CLASSES + 1)}
+    for key in (key for key in by_count if not key.isdecimal()):
+        raise StudyError((*place, key), "these keys are class counts. Write such as {4: 1}.")
+    return {int(count): number for count, number in by_count.items() if isinstance(number, int)}
+
+
+def _check_keys(section: ModelSection, place: Place) -> None:
+    defaults = type(section).model_fields
+    for key, others in _NEEDS.items():
+        if getattr(section, key) != defaults[key].default and not any(getattr(section, other) for other in others):
+            raise StudyError((*place, key), f"this goes with {' or '.join(others)}. Add that, or remove this.")
+    for (first, second), reason in _CLASHES.items():
+        if getattr(section, first) and getattr(section, second):
+            raise StudyError((*place, second), f"this cannot go with {first}, as {reason}. Remove one.")
+
+
+class _Resolver:
+    def __init__(self, section: ModelSection, catalogue: Catalogue, place: Place) -> None:
+        self._section, self._catalogue, self._place = section, catalogue, place
+        named = catalogue.variables.named
+        available = [
+            variable.name for variable in catalogue.variables.responses if variable.name not in catalogue.outcomes
+        ]
+        used = set(self._names("indicators", available, "indicator") or available)
+        self._outcomes = tuple(self._names("outcomes", catalogue.outcomes, "outcome"))
+        recast = set(self._names("as_continuous", [*used, *self._outcomes], "indicator"))
+        for name in (
+            name
+            for name in recast
+            if len(FAMILIES[named[name].family].contrasts(named[name])) > 1 and not named[name].levels[0].isdecimal()
+        ):
+            raise StudyError((*place, "as_continuous"), f"the categories of {name} have no order. Declare it ordinal.")
+        self._responses = {
+            one.name: Variable(one.name, family_for("numbers").name) if one.name in recast else one
+            for one in catalogue.variables.responses
+            if one.name in used or one.name in self._outcomes
+        }
+        self._indicators = {name: variable for name, variable in self._responses.items() if name in used}
+
+    def specification(self) -> Specification:
+        section, catalogue, place = self._section, self._catalogue, self._place
+        traits, waves, attributes = self._traits(), None, None
+        if section.waves:
+            waves = latent_blocks.read_waves(section.waves, self._indicators, catalogue, (*place, "waves"))
+            covariates = catalogue.covariates(section.transitions_on, (*place, "transitions_on"))
+            waves = waves._replace(
+                measurement=section.measurement, transitions=section.transitions, transitions_on=covariates
+            )
+            if waves.measurement == "equal":
+                latent_blocks.check_equal_measurement(waves, self._indicators, (*place, "waves"))
+        if section.attributes:
+            attributes = latent_blocks.read_attributes(
+                section.attributes, section.rule, self._indicators, catalogue, (*place, "attributes")
+            )
+        class_on = catalogue.covariates(section.class_on, (*place, "class_on"))
+        direct, slopes = (self._effects(key, getattr(section, key), traits) for key in ("direct", "slopes"))
+        for covariate, target in sorted({*direct} & {*slopes})[:1]:
+            raise StudyError(
+                (*place, "slopes"), f"the effect of {covariate} on {target} is also under direct. Keep one."
+            )
+        times = traits.growth.times if traits.growth else ()
+        used = {*class_on, *(name for name, _ in direct + slopes), *(waves.transitions_on if waves else ()), *times}
+        variables = Variables(
+            tuple(self._responses.values()), catalogue.variables.only([str(name) for name in used]).predictors
+        )
+        # Keys that change nothing take their defaults, so that models that differ only there share their fits.
+        linear = [name for name, variable in self._responses.items() if FAMILIES[variable.family].linear]
+        indicators = sum(name not in self._outcomes for name in linear)
+        families = {FAMILIES[variable.family] for variable in self._responses.values()}
+        specification = Specification(
+            variables,
+            tuple(name for name in variables.covariates if name in class_on),
+            direct,
+            slopes,
+            section.variances if indicators else "equal",
+            section.covariances if indicators > 1 else "zero",
+            tuple(name for name in self._responses if name in self._outcomes),
+            (section.outcome_variances or section.variances) if indicators < len(linear) else "equal",
+            tuple((key, getattr(section, key)) for key, (family, _) in FAMILY_KEYS.items() if family in families),
+            traits,
+            waves,
+            attributes,
+        )
+        self._check_traits(specification)
+        return replace(specification, constraints=tuple(self._constraints(specification)))
+
+    def _names(self, key: str, known: list[str] | tuple[str, ...], role: str) -> list[str]:
+        return self._catalogue.names(getattr(self._section, key), known, role, (*self._place, key))
+
+    def _traits(self) -> Traits:
+        section, catalogue, place, growth = self._section, self._catalogue, self._place, None
+        if section.growth:
+            growth = latent_blocks.read_growth(section.growth, self._indicators, catalogue, (*place, "growth"))
+            growth = growth._replace(constant_residuals=section.residuals == "constant")
+        factors = tuple(
+            (name, tuple(catalogue.names(texts, self._indicators, "indicator", (*place, "traits", name))))
+            for name, texts in section.traits.items()
+        )
+        for name in (name for name, indicators in factors if not indicators):
+            raise StudyError((*place, "traits", name), "this trait has no indicators. List them.")
+        latent_blocks.check_trait_names(
+            [*(growth.terms if growth else ()), *section.traits], catalogue, (*place, "traits")
+        )
+        keys = section.loadings, section.intercepts or "varying", section.trait_variances, section.trait_covariances
+        return Traits(factors, growth, *keys, section.improper)
+
+    def _effects(self, key: str, given: Mapping[str, list[str]], traits: Traits) -> Effects:
+        targets, catalogue = [*self._responses, *traits.indicators], self._catalogue
+        pairs = {
+            (column, target)
+            for text, texts in given.items()
+            for column in catalogue.covariates([text], (*self._place, key, text))
+            for target in catalogue.names(
+                texts, targets, "indicator or trait" if traits.indicators else "indicator", (*self._place, key, text)
+            )
+        }
+        return tuple(sorted(pairs))
+
+    def _check_traits(self, specification: Specification) -> None:
+        traits, dimensions = specification.traits, layout_of(specification).dimensions
+        unordered = [
+            name
+            for name, variable in self._indicators.items()
+            if specification.traits_of[name] and len(FAMILIES[variable.family].contrasts(variable)) > 1
+        ]
+        by_class = traits.intercepts == "equal" or "varying" in (traits.loadings, traits.variances, traits.covariances)
+        refusals = {
+            f"{listing(unordered)} has categories with no order for a trait to follow. Declare it ordinal.": unordered,
+            "the traits already make the indicators covary. Remove `covariances`.": traits.random
+            and specification.covariances != "zero",
+            f"{dimensions} traits would have to be integrated numerically, past the limit of {MAX_DIMENSIONS}. Use fewer.": dimensions
+            > MAX_DIMENSIONS,
+            "a variance can be negative only where all the traits' indicators are continuous. Remove `improper`.": dimensions
+            and traits.improper,
+            "a trait over waves is a random intercept, which is the same in every class. Remove the keys that vary it.": (
+                specification.waves
+                and (by_class or any(target in traits.indicators for _, target in specification.slopes))
+            ),
+        }
+        for message in (message for message, applies in refusals.items() if applies):
+            raise StudyError((*self._place, "traits" if traits.factors else "growth"), message)
+
+    def _constraints(self, specification: Specification) -> Iterator[Constraint]:
+        known = [
+            *self._responses,
+            *specification.traits.indicators,
+            *dict(specification.attributes.items if specification.attributes else ()),
+        ]
+        selectors: list[tuple[Place, Selector]] = [(("fix", at), one) for at, one in enumerate(self._section.fix)]
+        for own, selector in [*selectors, *((("equal", at), one) for at, one in enumerate(self._section.equal))]:
+            place, values = (*self._place, *own), selector.value if isinstance(selector, FixSection) else []
+            written = selector.model_dump(by_alias=True, exclude_defaults=True)
+            text = dump({key: _short(value) for key, value in written.items()}, inline=True)
+            try:
+                variables = self._catalogue.names(selector.variable, known, "variable", place)
+                covariates = self._catalogue.covariates(selector.covariate, place)
+            except StudyError as error:
+                raise StudyError(place, f"the constraint {text} matches nothing, as {error}") from None
+            if len(values) not in (0, 1, len(variables)):
+                raise StudyError(
+                    place,
+                    f"the constraint {text} has {len(values)} values for {len(variables)} variables. Give one, or one each.",
+                )
+            levels = expanded(
+                selector.level, place, [level for one in self._responses.values() for level in one.levels]
+            )
+            parts = selector.classes, variables, levels, covariates, selector.wave, values
+            yield Constraint(text, selector.kind, *map(tuple, parts))  # type: ignore[arg-type]
+
+
+def _short(value: object) -> object:
+    return value[0] if isinstance(value, list) and len(value) == 1 else value

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from lcasim.study.document import Place, StudyError, dump, scalar
-from lcasim.study.schema import Section
+from lcasim.study.sections import Section
 
 Validated = TypeVar("Validated", bound=Section)
 
