@@ -100,7 +100,19 @@ POWER_CURVE = pa.schema([*_POWER_KEYS, *_typed(pa.int64(), "n", "count", "replic
 DATA_FITS = pa.schema(
     [*_FIT, *_typed(pa.float64(), "g2", "x2"), *_typed(pa.int64(), "df"), *_typed(pa.float64(), "g2_p", "x2_p")]
 )
-ESTIMATES = pa.schema([_MODEL, *_typed(pa.int64(), "classes"), *LABEL, *_typed(pa.float64(), "estimate", "se")])
+ESTIMATES = pa.schema([_MODEL, *_typed(pa.int64(), "classes"), *PARAMETER, *_typed(pa.float64(), "estimate", "se")])
+DATA_TESTS = pa.schema(
+    [
+        _MODEL,
+        *_typed(pa.int64(), "classes"),
+        *_typed(pa.string(), "test", "variable", "covariate", "against"),
+        *_typed(pa.float64(), "statistic"),
+        *_typed(pa.int64(), "df"),
+        *_typed(pa.float64(), "p"),
+        *_typed(pa.string(), "note"),
+    ]
+)
+DIFFERENCES = pa.schema([*ESTIMATES, *_typed(pa.float64(), "p", "holm_p")])
 
 # No factor may have one of these names. The list never grows, so that every study file keeps working:
 # any other column gives way to a factor of its name.

@@ -1,92 +1,143 @@
 """From a file's columns, once read, to a data set."""
 
 import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
+from lcasim.analysis.request import one_of
+from lcasim.analysis.roles import Roles
 from lcasim.arrays import Floats
-from lcasim.data.columns import ReadData, Reading
-from lcasim.errors import InputError
-from lcasim.mixture.dataset import Dataset
-from lcasim.mixture.variables import MAX_CONTINUOUS, Item, Variables
+from lcasim.data.answers import category_key
+from lcasim.data.columns import ReadData
+from lcasim.data.file import DataFile
+from lcasim.data.long_form import Wide
+from lcasim.errors import InputError, suggestion
+from lcasim.families import family_for
+from lcasim.model.dataset import Dataset, Design, distinct_rows
+from lcasim.model.variables import MAX_MEASURES, Covariate, Variable, Variables
 from lcasim.names import dummy_name
 
-_warn = logging.getLogger("lcasim").warning
-
-
-class Roles(NamedTuple):
-    """Columns by the file's own names."""
-
-    items: list[str]
-    continuous: list[str]
-    covariates: list[str]
-    outcomes: list[str]
-    categorical: list[str]  # the numeric covariates and outcomes to take as categories
-    weights: str | None
-
-    def readings(self) -> dict[str, Reading]:
-        return (
-            dict.fromkeys(self.items, Reading.CATEGORIES)
-            | dict.fromkeys(self.continuous, Reading.NUMBERS)
-            | dict.fromkeys(self.covariates, Reading.COVARIATE)
-            | dict.fromkeys(self.outcomes, Reading.OUTCOME)
-            | dict.fromkeys(self.categorical, Reading.CATEGORIES)
-            | ({self.weights: Reading.FREQUENCIES} if self.weights else {})
-        )
+DESIGN_OPTIONS = ("weights", "sampling_weights", "cluster", "strata")
 
 
 @dataclass(frozen=True)
 class Assembled:
-    read: ReadData
-    data: Dataset  # every row of the file
-    dummies: dict[str, tuple[str, ...]]  # each covariate's columns in the data set
+    file: DataFile
+    rows: ReadData  # as the file has them
+    read: ReadData  # with a row for each case, which differs in long form
+    roles: Roles  # of the columns in `read`
+    references: dict[str, str]  # the level that has no dummy, for each categorical covariate
+    data: Dataset  # every case of the file
+    wide: Wide | None = None  # if the file is in long form
 
-    @property
-    def covariate_levels(self) -> dict[str, tuple[str, ...]]:
-        return {name: levels for name, levels in self.read.levels.items() if name in self.dummies}
+    def labelled(self, name: str | None, level: str) -> str:
+        return self.read.columns[name].labelled(level) if name in self.read.columns else level
 
-    def labelled(self, name: str, level: str) -> str:
-        return self.read.columns[name].labelled(level)
+    def covariate_text(self, column: str) -> str:
+        """A dummy's name with its value label."""
+        return self._dummy_texts.get(column, column)
+
+    @cached_property
+    def _dummy_texts(self) -> dict[str, str]:
+        return {
+            dummy_name(name, level): dummy_name(name, self.labelled(name, level))
+            for name in self.references
+            for level in self.read.columns[name].levels
+        }
 
 
-def assemble(read: ReadData, roles: Roles) -> Assembled:
-    responses = [read.columns[name] for name in (*roles.items, *roles.continuous, *roles.outcomes)]
-    items = [column for column in responses if column.levels]
+def reference_levels(read: ReadData, roles: Roles, asked: Sequence[str]) -> dict[str, str]:
+    """Each categorical covariate's first level, unless one is `asked` for as region=north, by value or by label."""
+    found = {name: read.columns[name].levels[0] for name in roles.covariates if read.columns[name].levels}
+    for name in (name for name in found if len(read.columns[name].levels) == 1):
+        raise InputError(f"{read.where}: column {name} is constant, so it has no effect. Leave it out.")
+    for text in asked:
+        name, _, wanted = map(str.strip, text.partition("="))
+        column = read.columns[one_of(f"--reference {text}", name, roles.covariates)]
+        if not column.levels:
+            raise InputError(f"--reference {text}: {name} is taken as a number. Add --categorical {name}.")
+        spellings = {label: level for level, label in column.value_labels.items()} | {one: one for one in column.levels}
+        level = {category_key(spelling): level for spelling, level in spellings.items()}.get(category_key(wanted))
+        if level is None:
+            raise InputError(f"--reference {text}: {name} has no level {wanted}. {suggestion(wanted, spellings)}")
+        found[column.name] = level
+    return found
+
+
+def dataset_of(read: ReadData, roles: Roles, references: Mapping[str, str]) -> Dataset:
+    responses = [read.columns[name] for name in (*roles.indicators, *roles.outcomes)]
     measures = {column.name: column.values for column in responses if not column.levels}
-    if len(measures) > MAX_CONTINUOUS:
-        raise InputError(
-            f"There are {len(measures)} continuous variables, past the limit of {MAX_CONTINUOUS}. Use fewer."
-        )
-    _warn_of_copies(measures)
-    covariates: dict[str, Floats] = {}
-    dummies = {}
+    _check_measures(measures)
+    covariates: dict[str, dict[str, Floats]] = {}
     for column in (read.columns[name] for name in roles.covariates):
-        if len(column.levels) == 1:
-            raise InputError(f"{read.where}: column {column.name} is constant, so it has no effect. Leave it out.")
-        own = {
+        covariates[column.name] = {
             dummy_name(column.name, level): np.where(column.is_missing, np.nan, column.codes == code)
-            for code, level in enumerate(column.levels[1:], 1)
+            for code, level in enumerate(column.levels)
+            if level != references[column.name]
         } or {column.name: column.values}
-        covariates |= own
-        dummies[column.name] = tuple(own)
+    for name, waves in roles.times.items():
+        times = _own_times(read, name, [wave for wave in waves if wave in read.columns])
+        covariates.setdefault(name, {name: times})
 
     def matrix(columns: list[Floats], kind: type) -> Floats:
         return np.array(columns, kind).reshape(len(columns), read.rows).T.copy()
 
-    data = Dataset(
-        Variables(tuple(Item(column.name, column.levels) for column in items), tuple(measures), tuple(covariates)),
-        matrix([column.codes for column in items], np.int8),
-        matrix(list(measures.values()), float),
-        matrix(list(covariates.values()), float),
-        np.nan_to_num(read.columns[roles.weights].values) if roles.weights else np.ones(read.rows),
+    variables = Variables(
+        tuple(
+            Variable(one.name, roles.families.get(one.name) or family_for(one.reading).name, one.levels)
+            for one in responses
+        ),
+        tuple(Covariate(name, tuple(columns)) for name, columns in covariates.items()),
     )
-    return Assembled(read, data, dummies)
+    weights, design = _design(read, roles)
+    return Dataset(
+        variables,
+        matrix([column.codes for column in responses if column.levels], np.int8),
+        matrix(list(measures.values()), float),
+        matrix([values for columns in covariates.values() for values in columns.values()], float),
+        weights,
+        design=design,
+    )
 
 
-def _warn_of_copies(measures: dict[str, Floats]) -> None:
+def _own_times(read: ReadData, name: str, waves: list[str]) -> Floats:
+    """The time of a missing wave does not enter the likelihood, so the mean stands in for it."""
+    times, needed = read.columns[name].values, np.zeros(read.rows, bool)
+    for wave in waves:
+        needed |= ~read.columns[wave].is_missing
+        for row in np.flatnonzero(needed & np.isnan(times))[:1]:
+            raise InputError(
+                f"{read.place(row)}: {wave} has a value but {name} has no time. Fill it in, or blank both."
+            )
+    return np.where(needed, times, times[needed].mean() if needed.any() else 0.0)
+
+
+def _design(read: ReadData, roles: Roles) -> tuple[Floats, Design | None]:
+    """A case that lacks its weight or its place in the design counts 0 times."""
+    columns = {option: read.columns[name] for option, name in roles.single.items() if option in DESIGN_OPTIONS}
+    frequencies = columns["weights"].values if "weights" in columns else np.ones(read.rows)
+    for column in columns.values():
+        frequencies[column.is_missing] = 0
+    if set(columns) <= {"weights"}:
+        return frequencies, None
+    sampling = np.nan_to_num(columns["sampling_weights"].values) if "sampling_weights" in columns else 1.0
+    strata = np.maximum(columns["strata"].codes, 0).astype(np.int64) if "strata" in columns else None
+    clusters = None
+    if "cluster" in columns:  # surveys often number their clusters afresh in each stratum
+        codes = [columns[option].codes for option in ("strata", "cluster") if option in columns]
+        clusters = distinct_rows(np.column_stack(codes))[1]
+    return frequencies * sampling, Design(frequencies, clusters, strata)
+
+
+def _check_measures(measures: dict[str, Floats]) -> None:
+    if len(measures) > MAX_MEASURES:
+        raise InputError(f"There are {len(measures)} numeric variables, past the limit of {MAX_MEASURES}. Use fewer.")
     first_with: dict[int, str] = {}
     for name, values in measures.items():
-        if (original := first_with.setdefault(hash(values.tobytes()), name)) != name:
-            _warn("%s duplicates %s, which counts that variable twice and collapses free covariances.", name, original)
+        original = first_with.setdefault(hash(values.tobytes()), name)
+        if original != name and np.unique(values).size > 2:
+            message = "%s duplicates %s, which counts that variable twice and collapses free covariances."
+            logging.getLogger("lcasim").warning(message, name, original)

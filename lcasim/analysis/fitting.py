@@ -1,147 +1,130 @@
 """`lcasim.fit`: from a user's data to a comparison of models."""
 
 import logging
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Sequence
+from itertools import permutations
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lcasim.analysis.assemble import assemble
-from lcasim.analysis.request import Request
-from lcasim.analysis.results import POSTERIOR_COLUMNS, FitResults, ModelFit
-from lcasim.arrays import Integers
-from lcasim.data.columns import Reading
+from lcasim.analysis.assemble import Assembled, dataset_of, reference_levels
+from lcasim.analysis.blocks import Block, model_blocks
+from lcasim.analysis.cases import Exclusions, check_cases, exclusions
+from lcasim.analysis.memberships import check_id
+from lcasim.analysis.request import OPTIONS, Request, one_of
+from lcasim.analysis.results import FitResults, ModelFit, NestedPair
+from lcasim.analysis.roles import mentioned, roles_in
+from lcasim.analysis.waves import wide_block, wide_roles, with_shared_levels
+from lcasim.arrays import Floats
 from lcasim.data.file import open_data
-from lcasim.data.lists import Names
-from lcasim.data.options import ReadingOptions
-from lcasim.errors import InputError, listing
-from lcasim.estimation.coordinates import Scale
-from lcasim.estimation.solution import Solution
-from lcasim.mixture.dataset import Dataset
+from lcasim.data.lists import ColumnNames
+from lcasim.data.long_form import to_wide
+from lcasim.errors import InputError
+from lcasim.inference.solution import Solution
 from lcasim.mixture.model import Model
+from lcasim.mixture.nesting import Nesting, nesting
+from lcasim.model.dataset import Dataset
 from lcasim.progress import progress_bar
 from lcasim.selection.comparison import compare_class_counts
 from lcasim.selection.goodness import table_fit
+from lcasim.selection.nested import nested_test
 from lcasim.selection.plan import Plan
+from lcasim.study.naming import Catalogue
 
 MAX_BOOTSTRAP_CASES = 10_000_000
 
-_warn = logging.getLogger("lcasim").warning
 
+def fit(data: Any, *, progress: bool = False, **options: Any) -> FitResults:
+    """Fit mixture models to your own data. Raises InputError if the arguments or the data are wrong or in doubt.
 
-def fit(
-    data: Any,
-    *,
-    items: Names = (),
-    continuous: Names = (),
-    classes: int | str | Iterable[int] = "1-4",
-    class_on: Names = (),
-    direct: Names | Mapping[str, Names] = (),
-    variances: Names = "equal",
-    covariances: Names = "zero",
-    tests: Names = (),
-    draws: int | None = None,
-    choose: str | int = "bic",
-    categorical: Names = (),
-    outcomes: Names = (),
-    method: str = "one_step",
-    assignment: str = "modal",
-    weights: str | None = None,
-    id: str | None = None,
-    starts: int | None = None,
-    seed: int = 0,
-    progress: bool = False,
-    **reading: Any,
-) -> FitResults:
-    """Fit latent class or profile models to a file, an Arrow table or a data frame.
-
-    The arguments are the options of `lcasim fit`. `reading` takes those that say how to read the data, which
-    `ReadingOptions` describes. Raises InputError if the arguments or the data are wrong or in doubt.
+    Args:
+        data: A path, an Arrow table, a data frame or a mapping of columns.
+        progress: Whether to show a progress bar.
+        **options: Those that `ReadingOptions` describes, and these:
     """
-    request = Request(
-        items, continuous, classes, class_on, direct, variances, covariances, tests, draws, choose,
-        categorical, outcomes, method, assignment, weights, starts,
-    )  # fmt: skip
+    request = Request.of(options)
+    blocks, reference = model_blocks(request), request.reference_class
     request.plan(cells=0)  # so that a wrong option is refused before a large file is read
-    file = open_data(data, [*request.mentioned(), id or ()], ReadingOptions(**reading))
-    roles = request.roles(file)
-    id = file.column(id) if id else None
-    if id and (id in POSTERIOR_COLUMNS or re.fullmatch(r"p\d+", id)):
-        raise InputError(f"--id {id}: the posteriors table has a column of that name. Rename the column.")
-    if id in roles.readings():
-        raise InputError(f"--id {id}: that column is in the model. Give it one role.")
-    source = assemble(file.read(roles.readings() | ({id: Reading.IDENTIFIERS} if id else {})), roles)
-    ids = {id: source.read.columns[id].row_identifiers()} if id else {}
-    models = request.models(file, roles, source)
-    del file  # which holds a text file's whole text
+    source, blocks, names = _read(data, request, blocks)
+    plan = request.plan(len(source.data) * len(source.roles.indicators))
+    catalogue = Catalogue(source.data.variables, tuple(source.roles.outcomes), names.resolve)
+    models = list({model.name: model for model in (one.model(catalogue, plan.classes) for one in blocks)}.values())
+    counts = [count for model in models for count in model.class_counts(plan.classes)]
+    choose = one_of("--choose", str(request.choose), [*plan.selectors, *map(str, counts)])
+    if reference and reference > max(counts):
+        raise InputError(f"--reference {reference}: no model has so many classes. Give one up to {max(counts)}.")
 
-    plan = request.plan(len(source.data) * (len(roles.items) + len(roles.continuous)))
-    _check_cases(source.read.where, source.data, models[0], plan)
+    left_out = exclusions(source, [model.first for model in models])
+    cases = source.data if left_out.used.all() else source.data.cases(left_out.used)
+    _check(source, left_out, cases, models, plan)
     entries = []
-    with (
-        threadpool_limits(1),
-        progress_bar(len(models) * len(plan.classes), "fitting" if progress else None, "fit", delay=1) as bar,
-    ):
+    with threadpool_limits(1), progress_bar(len(counts), "fitting" if progress else None, "fit", delay=1) as bar:
         for model in models:
-            for entry in _fit_model(model, source.data, plan, seed):
+            for entry in _fit_model(model, cases, plan, request):
                 entries.append(entry)
                 bar.update()
-    return FitResults(source, plan, str(choose).lower(), entries, ids)
+        nested = list(_nested_pairs(entries, plan))
+    return FitResults(request, source, left_out, plan, choose, entries, nested)
 
 
-def _fit_model(model: Model, data: Dataset, plan: Plan, seed: int) -> Iterator[ModelFit]:
-    own = data.columns(model.first.variables)
-    for candidate in compare_class_counts(model.first, own.usable_cases(), plan, str(seed), _by_falling_share):
-        solution = candidate.solution
-        estimates, problems = candidate.estimates(model, data, at_means=True)
-        if solution and solution.shares.min() * solution.data.n < 1.5:
-            problems.append("a class holds a single case, which may be an outlier or an error in the data")
+fit.__doc__ = "\n            ".join(
+    [(fit.__doc__ or "").rstrip(), *(f"{name}: {option.text}" for name, option in OPTIONS.items())]
+)
+
+
+def _read(data: Any, request: Request, blocks: list[Block]) -> tuple[Assembled, list[Block], ColumnNames]:
+    """In long form, the blocks and the names are those of the wide data."""
+    file = open_data(data, mentioned(request, blocks), request.reading)
+    roles = roles_in(file, request, blocks)
+    check_id(roles.single.get("id"))
+    rows, names, wide = file.read(roles.readings()), file.header, None
+    if time := roles.single.get("time"):
+        wide = to_wide(rows, roles.single["id"], time, roles.indicators)
+        read, roles = wide.data, wide_roles(roles, wide.waves, wide.time_columns)
+        blocks, names = [wide_block(one, wide, time) for one in blocks], ColumnNames(read.where, list(read.columns))
+    else:
+        read = rows = with_shared_levels(file, rows, blocks)
+    references = reference_levels(read, roles, request.reference_levels)
+    dataset = dataset_of(read, roles, references)
+    return Assembled(file, rows, read, roles, references, dataset, wide), blocks, names
+
+
+def _check(source: Assembled, left_out: Exclusions, cases: Dataset, models: Sequence[Model], plan: Plan) -> None:
+    warn, total = logging.getLogger("lcasim").warning, f"{len(source.data):,} {'cases' if source.wide else 'rows'}"
+    for reason, count in left_out.counts().items():
+        warn("Left out: %s of %s, where %s.", f"{count:,}", total, reason)
+    for later in dict.fromkeys(model.later.specification.variables for model in models if model.later):
+        if count := np.count_nonzero(~cases.columns(later).has_covariates):
+            warn("Left out of the later step: %s of %s, where a covariate is missing.", f"{count:,}", total)
+    for model in models:
+        check_cases(source.read.where, cases, model, model.class_counts(plan.classes)[-1])
+    if "blrt" in plan.tests and cases.n > MAX_BOOTSTRAP_CASES:
+        raise InputError(
+            f"--tests blrt: the limit is {MAX_BOOTSTRAP_CASES:,} cases, and there are {cases.n:,}. Use lmr."
+        )
+
+
+def _fit_model(model: Model, data: Dataset, plan: Plan, request: Request) -> Iterator[ModelFit]:
+    own = data.columns(model.first.variables).usable_cases()
+    for candidate in compare_class_counts(model, own, plan, str(request.seed), _by_falling_share):
+        solution, classes = candidate.solution, candidate.fit.classes
+        estimates, tests, problems = candidate.findings(model, data, at_means=True)
+        if solution and not model.first.attributes and solution.shares.max(axis=0).min() * own.n < 1.5:
+            problems.append("a class holds at most one case, which may be an outlier or an error in the data")
         goodness = table_fit(solution) if solution else None
         row = {"model": model.name} | candidate.row(problems) | (goodness._asdict() if goodness else {})
-        yield ModelFit(model, row, solution, estimates, own.usable)
+        yield ModelFit(model, candidate, row, estimates, tests, min(request.reference_class or classes, classes))
 
 
-def _by_falling_share(solution: Solution) -> Integers:
-    return np.argsort(-solution.shares, kind="stable")
+def _by_falling_share(solution: Solution) -> Floats:
+    numbers = np.arange(1, solution.mixture.classes + 1)
+    return -numbers[:, None] * solution.shares[:, None]
 
 
-def _check_cases(where: str, data: Dataset, model: Model, plan: Plan) -> None:
-    """Say which rows each step leaves out, and refuse data on which a step cannot be fitted."""
-    kept = data.weights > 0
-    steps = {"the fit": model.first}
-    if model.later:
-        steps = {"step 1": model.first, "the later step": model.later.specification}
-    for step, specification in steps.items():
-        own = data.columns(specification.variables)
-        no_covariate = kept & np.isnan(own.covariates).any(axis=1)
-        lacking = {
-            "a covariate is missing": no_covariate,
-            "every answer is missing": kept & ~own.usable & ~no_covariate,
-        }
-        for reason, rows in lacking.items():
-            if rows.any():
-                _warn("Left out of %s: %s of %s rows, where %s.", step, f"{rows.sum():,}", f"{len(rows):,}", reason)
-        kept = kept & own.usable
-        if (count := data.weights[kept].sum()) <= plan.classes[-1]:
-            raise InputError(
-                f"{where}: {count:g} usable cases are too few for {plan.classes[-1]} classes. Check the data."
-            )
-        _check_covariates(where, own.cases(kept))
-    if "blrt" in plan.tests and data.n > MAX_BOOTSTRAP_CASES:
-        raise InputError(
-            f"--tests blrt: the limit is {MAX_BOOTSTRAP_CASES:,} cases, and there are {data.n:,}. Use lmr."
-        )
-
-
-def _check_covariates(where: str, data: Dataset) -> None:
-    if not data.variables.covariates:
-        return
-    standard = Scale.of(data.covariates, data.weights).standardised(data.covariates)
-    values, vectors = np.linalg.eigh(standard.T @ standard / len(standard))
-    if values[0] < 1e-10:
-        names = listing(np.array(data.variables.covariates)[np.abs(vectors[:, 0]) > 1e-4])
-        raise InputError(
-            f"{where}: in the usable rows, these covariates are constant or collinear: {names}. Leave one out."
-        )
+def _nested_pairs(entries: Sequence[ModelFit], plan: Plan) -> Iterator[NestedPair]:
+    for smaller, larger in permutations(entries, 2):
+        adds_parameters = smaller.classes == larger.classes and smaller.row["parameters"] < larger.row["parameters"]
+        if adds_parameters and nesting(smaller.model.first, larger.model.first) in (Nesting.INSIDE, Nesting.AT_A_BOUND):
+            result = nested_test(smaller.candidate, larger.candidate, plan.for_model(larger.model))
+            yield NestedPair(smaller, larger, result)

@@ -1,152 +1,157 @@
-"""What a user asks `fit` to do, checked before any file is read."""
+"""What a user asks `fit` to do. The command's options and the function's arguments are both made from this."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
-from itertools import product
-from typing import Any, get_args
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias, get_args
 
-from lcasim.analysis.assemble import Assembled, Roles
-from lcasim.data.file import DataFile
 from lcasim.data.lists import Names, arguments
-from lcasim.errors import InputError, suggestion
+from lcasim.data.options import ReadingOptions
+from lcasim.errors import InputError, listing, suggestion
 from lcasim.estimation.search import Starts
-from lcasim.mixture.model import Assignment, Method, Model
-from lcasim.mixture.specification import Covariances, Specification, Variances
-from lcasim.mixture.variables import MAX_CLASSES
+from lcasim.families import FAMILIES
+from lcasim.latent.attributes import MAX_ATTRIBUTES
+from lcasim.mixture.model import Method
+from lcasim.model.variables import MAX_CLASSES
 from lcasim.names import expand_names
 from lcasim.selection.plan import MAX_DRAWS, MAX_STARTS, TESTS, Plan
 
 ORDINARY_CELLS = 1_000_000  # cases times indicators
 _STARTS, _STARTS_FOR_LARGE_FILES = Starts(200, 1000), Starts(48, 208)
 
+ModelSource: TypeAlias = str | Path | Mapping[str, Any]
+EffectLists: TypeAlias = Names | Mapping[str, Names]
 
-def names_in(option: str, given: Names) -> list[str]:
+
+class Option(NamedTuple):
+    metavar: str
+    text: str
+    default: Any = ()  # which marks an option that can be repeated
+    is_model_key: bool = False
+
+
+def _option(metavar: str, text: str, default: Any = ()) -> Any:
+    return field(default=default, metadata={"option": Option(metavar, text, default)})
+
+
+def _model_key(metavar: str, text: str, default: Any = ()) -> Any:
+    return field(default=default, metadata={"option": Option(metavar, text, default, is_model_key=True)})
+
+
+@dataclass(frozen=True)
+class Request:
+    indicators: Mapping[str, Names]  # by family
+    reading: ReadingOptions
+
+    classes: int | str | Iterable[int] = _option("COUNTS", "The numbers of classes to compare.", "1-4")
+    model: ModelSource | Sequence[ModelSource] = _option(
+        "YAML|FILE", "A model block, or a mapping of named ones. Repeat it to compare models."
+    )
+    class_on: Names = _model_key("COLUMNS", "Covariates that predict class.")
+    direct: EffectLists = _model_key("X:U1,U2", "A covariate's effects on indicators, the same in each class.")
+    slopes: EffectLists = _model_key("X:U1,U2", "The same, with a slope for each class.")
+    variances: Names = _model_key("LIST", "equal (default) or varying; a list compares them.")
+    covariances: Names = _model_key("LIST", "zero (default), equal or varying; a list compares them.")
+    outcomes: Names = _model_key("COLUMNS", "Distal outcomes.")
+    method: str | None = _model_key("NAME", f"One of {listing(get_args(Method))}. With outcomes, bch by default.", None)
+    assignment: str | None = _model_key("NAME", "modal (default) or proportional, for the three-step methods.", None)
+    standard_errors: str | None = _model_key(
+        "NAME", "corrected (default), or conventional to take step 1 as known in ml and bch.", None
+    )
+    categorical: Names = _option("COLUMNS", "Numeric covariates to dummy-code, and outcomes to take as categories.")
+    reference: int | Names = _option("CLASS|X=LEVEL", "The class, or a covariate's level, that effects are against.")
+    tests: Names = _option("LIST", "lmr, blrt or both.")
+    draws: int | None = _option("N", "Bootstrap draws. By default, as many as settle the test.", None)
+    choose: str | int = _option("NAME", "The criterion, test or class count that picks the model to show.", "bic")
+    weights: str | None = _option("COLUMN", "Frequencies: how many cases each row stands for.", None)
+    sampling_weights: str | None = _option("COLUMN", "A survey's weights.", None)
+    cluster: str | None = _option("COLUMN", "A survey's primary sampling units.", None)
+    strata: str | None = _option("COLUMN", "A survey's strata.", None)
+    id: str | None = _option("COLUMN", "Names each case, and is copied into the posteriors.", None)
+    time: str | None = _option("COLUMN", "For data in long form, with a row for each ID and time.", None)
+    starts: int | None = _option("N", "Starts for each fit. By default 200, and more if needed.", None)
+    seed: int = _option("N", "Of the random starts and draws.", 0)
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Request":
+        """From keyword arguments. None stands for the default."""
+        reading = [one.name for one in fields(ReadingOptions)]
+        for name in (name for name in given if name not in (*OPTIONS, *reading)):
+            raise InputError(f"There is no option {name}. {suggestion(name, [*OPTIONS, *reading])}")
+        rest = {name: value for name, value in given.items() if value is not None}
+        indicators = {family.name: rest.pop(family.option, ()) for family in FAMILIES.values()}
+        if not any(text.strip() for names in indicators.values() for text in arguments(names)):
+            choices = [flag(family.option) for family in FAMILIES.values()]
+            raise InputError(f"Name the indicators with one of {listing(choices)}, such as {choices[0]} u1-u10.")
+        return cls(indicators, ReadingOptions(**{name: rest.pop(name) for name in reading if name in rest}), **rest)
+
+    @property
+    def has_design(self) -> bool:
+        return bool(self.sampling_weights or self.cluster or self.strata)
+
+    @property
+    def reference_levels(self) -> list[str]:
+        return [text for text in _texts(self.reference) if "=" in text]
+
+    @property
+    def reference_class(self) -> int | None:
+        given = [text.strip() for text in _texts(self.reference) if "=" not in text]
+        if len(given) > 1 or not all(re.fullmatch(r"[1-9]\d{0,3}", text) for text in given):
+            raise InputError(f"--reference {listing(given)}: give one class number, or a level as in region=north.")
+        return int(given[0]) if given else None
+
+    def plan(self, cells: int) -> Plan:
+        classes, tests = self._class_counts(), [one_of("--tests", name, TESTS) for name in words("--tests", self.tests)]
+        if tests and self.has_design:
+            raise InputError(
+                f"--tests {listing(tests)}: the LMR and bootstrap tests take cases to be independent and equally "
+                "likely to be sampled, so they do not apply under a survey's design. Choose by a criterion such as BIC."
+            )
+        for option, number, most in (("--starts", self.starts, MAX_STARTS), ("--draws", self.draws, MAX_DRAWS)):
+            if number is not None and not 1 <= number <= most:
+                raise InputError(f"{option} {number}: give a number from 1 to {most:,}.")
+        try:
+            return Plan(
+                classes,
+                tuple(test for test in TESTS if test in tests),
+                draws=self.draws,
+                starts=dict.fromkeys(range(1, 2**MAX_ATTRIBUTES + 1), self.starts) if self.starts else {},
+                automatic_starts=_STARTS if cells <= ORDINARY_CELLS else _STARTS_FOR_LARGE_FILES,
+            )
+        except ValueError as error:
+            raise InputError(f"--draws: {error}") from None
+
+    def _class_counts(self) -> tuple[int, ...]:
+        text = ",".join(_texts(self.classes))
+        counts = [int(name) if re.fullmatch(r"\d{1,3}", name) else 0 for name in words("--classes", text)]
+        if not counts or not 1 <= min(counts) <= max(counts) <= MAX_CLASSES:
+            raise InputError(f"--classes {text}: give counts from 1 to {MAX_CLASSES}, such as 3, 1-4 or 2,4.")
+        return tuple(sorted(set(counts)))
+
+
+OPTIONS: dict[str, Option] = {family.option: Option("COLUMNS", family.summary) for family in FAMILIES.values()} | {
+    one.name: one.metadata["option"] for one in fields(Request) if one.metadata
+}
+
+
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def words(option: str, given: Names) -> list[str]:
     try:
         return list(dict.fromkeys(expand_names(arguments(given))))
     except ValueError as error:
         raise InputError(f"{option}: {error}") from None
 
 
-@dataclass(frozen=True)
-class Request:
-    """The arguments of `lcasim.fit` that describe the models."""
-
-    items: Names
-    continuous: Names
-    classes: int | str | Iterable[int]
-    class_on: Names
-    direct: Names | Mapping[str, Names]
-    variances: Names
-    covariances: Names
-    tests: Names
-    draws: int | None
-    choose: str | int
-    categorical: Names
-    outcomes: Names
-    method: str
-    assignment: str
-    weights: str | None
-    starts: int | None
-
-    def mentioned(self) -> list[Names]:
-        """Every list of columns, as it was typed."""
-        if not any(text.strip() for text in (*arguments(self.items), *arguments(self.continuous))):
-            raise InputError("Name the indicators with --items (categorical) or --continuous, such as --items u1-u10.")
-        direct = [covariates for covariates, _ in self._direct_entries()]
-        return [self.items, self.continuous, self.class_on, *direct, self.outcomes, self.weights or ()]
-
-    def roles(self, file: DataFile) -> Roles:
-        direct = [covariate for covariate, _ in self._direct_pairs(file)]
-        by_option = {
-            "--items": file.resolve(self.items),
-            "--continuous": file.resolve(self.continuous),
-            "the covariates": list(dict.fromkeys([*file.resolve(self.class_on), *direct])),
-            "--outcomes": file.resolve(self.outcomes),
-            "--weights": [file.column(self.weights)] if self.weights else [],
-        }
-        items, continuous, covariates, outcomes, weights = by_option.values()
-        role_of: dict[str, str] = {}
-        for option, name in ((option, name) for option, names in by_option.items() for name in names):
-            if role_of.setdefault(name, option) != option:
-                raise InputError(f"{name} is in both {role_of[name]} and {option}. Give it one role.")
-        categorical = [_one_of("--categorical", name, covariates + outcomes) for name in file.resolve(self.categorical)]
-        return Roles(items, continuous, covariates, outcomes, categorical, weights[0] if weights else None)
-
-    def models(self, file: DataFile, roles: Roles, assembled: Assembled) -> list[Model]:
-        variables = assembled.data.variables
-        class_on = tuple(column for name in file.resolve(self.class_on) for column in assembled.dummies[name])
-        direct = tuple(
-            (column, _one_of("--direct", response, variables.responses))
-            for covariate, response in self._direct_pairs(file)
-            for column in assembled.dummies[covariate]
-        )
-        method: Any = _one_of("--method", self.method.replace("-", "_"), get_args(Method))
-        assignment: Any = _one_of("--assignment", self.assignment, get_args(Assignment))
-        structures: Iterable[tuple[Any, Any]] = product(
-            _choices("--variances", self.variances, get_args(Variances)) or ["equal"],
-            _choices("--covariances", self.covariances, get_args(Covariances)) or ["zero"],
-        )
-        models = {}
-        for variances, covariances in structures:
-            if len(roles.continuous) < 2:
-                covariances = "zero"
-            name = f"{variances}-{covariances}" if variables.continuous else "lca"
-            whole = Specification(variables, class_on, direct, variances, covariances, tuple(roles.outcomes))
-            try:
-                models[name] = Model.of(name, whole, method, assignment)
-            except ValueError as error:
-                raise InputError(f"--method: {error}") from None
-        return list(models.values())
-
-    def plan(self, cells: int) -> Plan:
-        classes, tests = self._class_counts(), _choices("--tests", self.tests, TESTS)
-        for option, number, most in (("--starts", self.starts, MAX_STARTS), ("--draws", self.draws, MAX_DRAWS)):
-            if number is not None and not 1 <= number <= most:
-                raise InputError(f"{option} {number}: give a number from 1 to {most:,}.")
-        try:
-            plan = Plan(
-                classes,
-                tuple(test for test in TESTS if test in tests),
-                draws=self.draws,
-                starts=dict.fromkeys(range(1, classes[-1] + 1), self.starts) if self.starts else {},
-                automatic_starts=_STARTS if cells <= ORDINARY_CELLS else _STARTS_FOR_LARGE_FILES,
-            )
-        except ValueError as error:
-            raise InputError(f"--draws: {error}") from None
-        _one_of("--choose", str(self.choose), [*plan.selectors, *map(str, classes)])
-        return plan
-
-    def _class_counts(self) -> tuple[int, ...]:
-        text = str(self.classes)
-        if isinstance(self.classes, Iterable) and not isinstance(self.classes, str):
-            text = ",".join(map(str, self.classes))
-        counts = [int(name) if re.fullmatch(r"\d{1,3}", name) else 0 for name in names_in("--classes", text)]
-        if not counts or not 1 <= min(counts) <= max(counts) <= MAX_CLASSES:
-            raise InputError(f"--classes {text}: give counts from 1 to {MAX_CLASSES}, such as 3, 1-4 or 2,4.")
-        return tuple(sorted(set(counts)))
-
-    def _direct_entries(self) -> list[tuple[Names, Names]]:
-        if isinstance(self.direct, Mapping):
-            return list(self.direct.items())
-        entries: list[tuple[Names, Names]] = []
-        for text in arguments(self.direct):
-            covariates, _, responses = text.partition(":")
-            if not covariates.strip() or not responses.strip():
-                raise InputError(f"--direct {text}: write COVARIATE:INDICATORS, such as x:u1,u2.")
-            entries.append((covariates, responses))
-        return entries
-
-    def _direct_pairs(self, file: DataFile) -> list[tuple[str, str]]:
-        return [pair for x, y in self._direct_entries() for pair in product(file.resolve(x), file.resolve(y))]
-
-
-def _one_of(option: str, given: str, allowed: Collection[str]) -> str:
+def one_of(option: str, given: str, allowed: Collection[str]) -> str:
     for name in sorted(allowed, key=lambda name: name != given):
         if name.casefold() == given.casefold():
             return name
     raise InputError(f"{option}: {given} is not among the choices here. {suggestion(given, allowed)}")
 
 
-def _choices(option: str, given: Names, allowed: Collection[str]) -> list[str]:
-    return [_one_of(option, name, allowed) for name in names_in(option, given)]
+def _texts(given: object) -> list[str]:
+    return [str(one) for one in given] if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]

@@ -1,48 +1,79 @@
 """The results of fitting a user's data."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from lcasim.analysis.assemble import Assembled
-from lcasim.arrays import Flags
-from lcasim.columns import DATA_FITS, ESTIMATES, LABEL
-from lcasim.estimation.estimates import Estimates
-from lcasim.estimation.solution import Solution
+from lcasim.analysis.cases import Exclusions
+from lcasim.analysis.memberships import case_columns, membership_columns, save_classes
+from lcasim.analysis.reference import against
+from lcasim.analysis.request import Request
+from lcasim.columns import DATA_FITS, DATA_TESTS, DIFFERENCES, ESTIMATES, PARAMETER
+from lcasim.errors import LcasimError
+from lcasim.inference.estimates import Estimates
+from lcasim.inference.solution import Solution
+from lcasim.inference.wald import TestResult, pairwise_differences
+from lcasim.labels import Label
 from lcasim.mixture.model import Model
+from lcasim.selection.comparison import Candidate
 from lcasim.selection.criteria import CRITERIA
-from lcasim.selection.goodness import bivariate_residuals
+from lcasim.selection.nested import NestedResult
 from lcasim.selection.plan import Plan, column
+from lcasim.selection.residuals import bivariate_residuals
 
-POSTERIOR_COLUMNS = ("model", "classes", "row", "class")
+MOST_COVARIANCES = 3000  # estimates, whose matrix grows with the square of this
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ModelFit:
     model: Model
+    candidate: Candidate
     row: dict[str, Any]  # of the fits table
-    solution: Solution | None
-    estimates: Estimates | None
-    used: Flags  # for each row of the input
+    against_last: Estimates | None
+    tests: list[TestResult]
+    reference: int  # the class that effects on class are against
 
     @property
     def classes(self) -> int:
         return self.row["classes"]
 
+    @property
+    def solution(self) -> Solution | None:
+        return self.candidate.solution
+
+    @cached_property
+    def estimates(self) -> Estimates | None:
+        found = self.against_last
+        return against(found, self.reference) if found and self.reference < self.classes else found
+
+    def table_row(self, label: Label, **figures: float) -> dict[str, Any]:
+        known = {name: None if np.isnan(value) else value for name, value in figures.items()}
+        return {"model": self.model.name, "classes": self.classes} | _label_row(label) | known
+
+
+class NestedPair(NamedTuple):
+    smaller: ModelFit
+    larger: ModelFit
+    result: NestedResult
+
 
 @dataclass(frozen=True)
 class FitResults:
-    """What `lcasim.fit` returns. `fits`, `estimates`, `posteriors` and `residuals` are Arrow tables."""
+    """What `lcasim.fit` returns. Its tables are Arrow tables, the same that `write_fit` saves."""
 
+    request: Request
     source: Assembled
+    left_out: Exclusions
     plan: Plan
     choose: str
     entries: list[ModelFit]  # by model, then class count
-    ids: dict[str, pa.Array]  # the --id column, if any
+    nested: list[NestedPair]
 
     @cached_property
     def fits(self) -> pa.Table:
@@ -51,69 +82,118 @@ class FitResults:
     @cached_property
     def estimates(self) -> pa.Table:
         rows = [
-            {
-                "model": entry.model.name,
-                "classes": entry.classes,
-                "estimate": None if np.isnan(value) else value,
-                "se": None if np.isnan(error) else error,
-            }
-            | {field.name: part for field, part in zip(LABEL, label, strict=True)}
+            entry.table_row(label, estimate=value, se=error)
             for entry in self.entries
-            if entry.estimates
-            for label, value, error in entry.estimates.rows()
+            for label, value, error in (entry.estimates.rows() if entry.estimates else ())
         ]
         return pa.Table.from_pylist(rows, ESTIMATES)
+
+    @cached_property
+    def tests(self) -> pa.Table:
+        """Each fit's Wald tests, and the likelihood ratio tests `against` the models nested in it."""
+        rows = [entry.row | test._asdict() for entry in self.entries for test in entry.tests]
+        for smaller, larger, result in self.nested:
+            rows.append(larger.row | {"test": "nested", "against": smaller.model.name} | result._asdict())
+        return pa.Table.from_pylist(rows, DATA_TESTS)
+
+    @cached_property
+    def differences(self) -> pa.Table:
+        """Between each two classes' outcome means, with Holm's adjustment."""
+        rows = [
+            entry.table_row(one.label, estimate=one.estimate, se=one.se, p=one.p, holm_p=one.holm_p)
+            for entry in self.entries
+            for one in (pairwise_differences(entry.estimates) if entry.estimates else ())
+        ]
+        return pa.Table.from_pylist(rows, DIFFERENCES)
+
+    @cached_property
+    def covariance(self) -> pa.Table:
+        """Of the chosen model's estimates that have a standard error. Column e3 belongs to the third row."""
+        estimates = self.chosen.estimates if self.chosen else None
+        rows = np.flatnonzero(~np.isnan(estimates.errors)) if estimates else []
+        if estimates is None or not 0 < len(rows) <= MOST_COVARIANCES:
+            return pa.schema(PARAMETER).empty_table()
+        matrix = estimates.covariance(rows)
+        np.fill_diagonal(matrix, estimates.errors[rows] ** 2)  # shares also carry the covariates' sampling error
+        labels = pa.Table.from_pylist([_label_row(estimates.labels[row]) for row in rows], pa.schema(PARAMETER))
+        names = [*labels.column_names, *(f"e{number}" for number in range(1, len(rows) + 1))]
+        return pa.table([*labels.columns, *matrix], names)
 
     @property
     def posteriors(self) -> pa.Table:
         return pa.concat_tables(self.posterior_parts())
 
     def posterior_parts(self) -> Iterator[pa.Table]:
-        """The posteriors table, a fit at a time. Rows that a fit left out are null."""
+        """The posteriors table, a fit and a wave at a time."""
+        models, cases = [entry.model.first for entry in self.entries], len(self.source.data)
+        attributes = dict.fromkeys(name for one in models if one.attributes for name, _ in one.attributes.items)
+        chances = [f"p{c + 1}" for c in range(max(entry.classes for entry in self.entries))]
+        chances += [f"mastery_{name}" for name in attributes]
+        nothing = {"class": pa.nulls(cases, pa.int64())} | dict.fromkeys(chances, pa.nulls(cases, pa.float64()))
+        naming, reasons = case_columns(self.source), self.left_out.column()
         for entry in self.entries:
-            rows, solution = len(entry.used), entry.solution
-            chances = np.full((self.plan.classes[-1], rows), np.nan)
-            if solution:
-                chances[: entry.classes, entry.used] = solution.posteriors
-            yield pa.table(
-                {
-                    "model": pa.repeat(entry.model.name, rows),
-                    "classes": np.full(rows, entry.classes),
-                    "row": np.arange(1, rows + 1),
-                    **self.ids,
-                    "class": pa.array(chances[: entry.classes].argmax(axis=0) + 1, mask=np.isnan(chances[0])),
-                    **{f"p{c}": pa.array(p, mask=np.isnan(p)) for c, p in enumerate(chances, 1)},
-                }
-            )
+            for wave in range(len(entry.solution.order) if entry.solution else 1):
+                columns = {"model": pa.repeat(entry.model.name, cases), "classes": pa.repeat(entry.classes, cases)}
+                columns |= naming | ({"wave": pa.repeat(wave + 1, cases)} if any(one.waves for one in models) else {})
+                found = membership_columns(entry.solution, self.left_out.used, wave) if entry.solution else ()
+                yield pa.table(columns | nothing | {name: own for name, _, own in found} | {"left_out": reasons})
 
     @cached_property
     def residuals(self) -> pa.Table:
         """The chosen model's bivariate residuals, largest first."""
         solution = self.chosen.solution if self.chosen else None
         matrix = bivariate_residuals(solution) if solution else None
-        names = np.array(solution.data.variables.responses if solution else (), str)
+        names = np.array(list(solution.data.variables.named) if solution else (), str)
         first, second = np.triu_indices(0 if matrix is None else len(matrix), 1)
         values = np.zeros(0) if matrix is None else matrix[first, second]
-        order = np.argsort(-values, kind="stable")
+        order = np.argsort(-values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
         return pa.table({"variable": names[first[order]], "other": names[second[order]], "residual": values[order]})
+
+    def save(self, path: str | Path) -> None:
+        """Write the input with the chosen model's class and posteriors added.
+
+        Args:
+            path: A file ending in .csv, .xlsx, .sav, .dta or .parquet. Only one that lcasim wrote is replaced.
+        """
+        if self.chosen is None or self.chosen.solution is None:
+            raise LcasimError(f"{path} was not written, because no model converged. Try fewer classes.")
+        save_classes(self.source, self.chosen.solution, self.left_out, Path(path))
 
     @property
     def has_several_models(self) -> bool:
-        return len(self.entries) > len(self.plan.classes)
+        return self.entries[0].model is not self.entries[-1].model
+
+    @cached_property
+    def comparable(self) -> list[list[ModelFit]]:
+        """The groups of fits whose likelihoods are of the same variables, so that a criterion can compare them."""
+        return _grouped(self.entries, lambda entry: entry.model.first.variables.responses)
 
     def choices(self, selector: str) -> list[ModelFit]:
-        """A criterion's choice among all the fits, or a test's choice for each model."""
-        shape = (1, -1) if selector in CRITERIA else (-1, len(self.plan.classes))
-        values = np.array([entry.row.get(column(selector)) for entry in self.entries], float).reshape(shape)
-        converged = np.array([entry.row["converged"] for entry in self.entries]).reshape(shape)
-        positions = self.plan.choose(selector, values, converged)
-        return [self.entries[row * values.shape[1] + at] for row, at in enumerate(positions) if at >= 0]
+        """A criterion's choice in each comparable group, or a test's choice for each model."""
+        chosen = []
+        for group in self.comparable if selector in CRITERIA else _grouped(self.entries, lambda one: one.model.name):
+            values = np.array([[entry.row.get(column(selector)) for entry in group]], float)
+            (position,) = self.plan.choose(selector, values, np.array([[entry.row["converged"] for entry in group]]))
+            chosen += [group[position]] if position >= 0 else []
+        return chosen
 
     @cached_property
     def chosen(self) -> ModelFit | None:
-        """By `choose`. Where that leaves one fit for each covariance structure, BIC decides among them."""
+        """By `choose`. Where that leaves several models, BIC decides among those comparable with the first."""
         if self.choose.isdecimal():
             left = [entry for entry in self.entries if entry.classes == int(self.choose) and entry.row["converged"]]
         else:
             left = self.choices(self.choose)
-        return min(left, key=lambda entry: entry.row["bic"], default=None)
+        rivals = next((group for group in self.comparable if left and left[0] in group), [])
+        return min((entry for entry in left if entry in rivals), key=lambda entry: entry.row["bic"], default=None)
+
+
+def _label_row(label: Label) -> dict[str, Any]:
+    return {field.name: part for field, part in zip(PARAMETER, label, strict=True)}
+
+
+def _grouped(entries: Sequence[ModelFit], key: Callable[[ModelFit], Hashable]) -> list[list[ModelFit]]:
+    groups: dict[Hashable, list[ModelFit]] = {}
+    for entry in entries:
+        groups.setdefault(key(entry), []).append(entry)
+    return list(groups.values())

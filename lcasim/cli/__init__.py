@@ -4,18 +4,25 @@ import io
 import logging
 import signal
 import sys
+from importlib import import_module
 from types import FrameType
 from typing import Any
 
 import click
 
 from lcasim import __version__
-from lcasim.cli import cluster, data, studies
+from lcasim.cli import cluster, studies
 from lcasim.errors import InputError, LcasimError
+
+DATA_COMMANDS = {"fit": "Fit mixture models to your own file."}
 
 
 class _Commands(click.Group):
-    """Turns errors and signals into a message and an exit status."""
+    """Loads the data commands only to run them, and turns errors and signals into a message and an exit status."""
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        return name, getattr(import_module("lcasim.cli.data"), name) if name in DATA_COMMANDS else command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         _log_to_standard_error()
@@ -64,5 +71,7 @@ def main() -> None:
     """Monte Carlo studies and model fitting for latent class and latent profile analysis."""
 
 
-for command in (*studies.COMMANDS, *cluster.COMMANDS, data.fit):
+for command in (*studies.COMMANDS, *cluster.COMMANDS):
     main.add_command(command)
+for name, summary in DATA_COMMANDS.items():
+    main.add_command(click.Command(name, help=summary))

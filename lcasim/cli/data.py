@@ -1,4 +1,4 @@
-"""The command that fits a user's own file."""
+"""The commands for a user's own file. Their options need the families, so `lcasim --help` never loads this."""
 
 from pathlib import Path
 from typing import Any
@@ -6,7 +6,10 @@ from typing import Any
 import click
 
 import lcasim
-from lcasim.cli import options
+from lcasim.analysis.request import OPTIONS, flag
+from lcasim.cli import DATA_COMMANDS, options
+
+_FORMATS = "DATA is CSV, TSV, space-separated text, Excel, SPSS, Stata, SAS or Parquet."
 
 
 def _columns(name: str, text: str) -> Any:
@@ -32,55 +35,29 @@ def reading_options(command: Any) -> Any:
     return command
 
 
-@click.command()
+def _request_options(command: Any) -> Any:
+    for name, (metavar, text, default, _) in reversed(OPTIONS.items()):
+        given: dict[str, Any] = {"multiple": True} if default == () else {"default": default, "show_default": True}
+        kind = int if metavar == "N" else str
+        command = click.option(flag(name), metavar=metavar, help=text, type=kind, **given)(command)
+    return command
+
+
+@click.command(help=f"{DATA_COMMANDS['fit']}\n\n{_FORMATS} COLUMNS are named as a,b,c, u1-u10, first-last or 'bys*'.")
 @click.argument("data", type=options.PATH)
-@_columns("--items", "Categorical indicators, as a,b,c, u1-u10, first-last or 'bys*'.")
-@_columns("--continuous", "Continuous indicators.")
-@click.option(
-    "--classes", default="1-4", show_default=True, metavar="COUNTS", help="The numbers of classes to compare."
-)
-@_columns("--class-on", "Covariates that predict class.")
-@click.option(
-    "--direct", multiple=True, metavar="X:U1,U2", help="A covariate's direct effects on indicators. Repeatable."
-)
-@click.option("--variances", multiple=True, metavar="LIST", help="equal (default) or varying; a list compares them.")
-@click.option(
-    "--covariances", multiple=True, metavar="LIST", help="zero (default), equal or varying; a list compares them."
-)
-@click.option("--tests", multiple=True, metavar="LIST", help="lmr, blrt or both.")
-@click.option("--draws", type=int, metavar="B", help="Bootstrap draws.  [default: as many as settle the test]")
-@click.option(
-    "--choose",
-    default="bic",
-    show_default=True,
-    help="The criterion, test or class count that picks the model to show.",
-)
-@_columns("--categorical", "Numeric covariates to dummy-code, and numeric outcomes to take as categories.")
-@_columns("--outcomes", "Distal outcomes.")
-@click.option("--method", default="one_step", show_default=True, help="one_step, two_step, naive, ml or bch.")
-@click.option("--assignment", default="modal", show_default=True, help="modal or proportional, for naive, ml and bch.")
-@click.option("--weights", metavar="COLUMN", help="Frequencies.")
-@click.option("--id", metavar="COLUMN", help="A column to copy into posteriors.parquet.")
+@_request_options
 @reading_options
-@click.option("--starts", type=int, metavar="N", help="Starts for each fit.  [default: 200, and more if needed]")
-@click.option("--seed", type=int, default=0, show_default=True)
-@click.option("--out", type=options.PATH, metavar="DIR", help="Write the tables, the plots and a study file here.")
+@click.option("--out", type=options.PATH, metavar="DIR", help="Write the tables, a report and a study file here.")
 @click.option("--plots/--no-plots", default=True, help="Whether --out includes the plots.")
 def fit(data: Path, out: Path | None, plots: bool, **how: Any) -> None:
-    """Fit latent class or profile models to your own file.
-
-    DATA is CSV, TSV, space-separated text, Excel, SPSS, Stata, SAS or Parquet.
-    """
+    from lcasim.report.fit_files import check_fit_folder
     from lcasim.report.fit_sheets import fit_report
     from lcasim.report.terminal import show
 
     if out:
-        from lcasim.report.fit_files import check_fit_folder
-
-        check_fit_folder(out)
+        check_fit_folder(out, plots, [data])
     results = lcasim.fit(data, progress=True, **how)
-    if out:
-        lcasim.write_fit(results, out, plots)
     show(fit_report(results))
     if out:
+        lcasim.write_fit(results, out, plots)
         click.echo(f"The results are in {out}.", err=True)

@@ -16,6 +16,7 @@ class Reading(StrEnum):
     ORDERED = "ordered categories"
     COUNTS = "counts"
     NUMBERS = "numbers"
+    TIMES = "times"  # NUMBERS that may be constant, as the first wave's often are
     COVARIATE = "covariate"  # CATEGORIES if it holds text, and otherwise NUMBERS
     OUTCOME = "outcome"  # the same, but two values also make it CATEGORIES
     FREQUENCIES = "frequencies"

@@ -35,7 +35,7 @@ def read_column(
         column, doubts = _read_identifiers(answers, reading), []
     else:
         column, doubts = _read_numbers(answers, reading), list(_number_doubts(answers, reading))
-    if earlier is None and not doubts and asked not in (Reading.TEXT, Reading.FIGURES):
+    if earlier is None and not doubts and asked not in (Reading.TEXT, Reading.FIGURES, Reading.TIMES):
         doubts = list(_lack_of_variety(column, asked))
     return replace(column, blanked=int(answers.cells.counts[answers.is_blanked].sum())), doubts
 
@@ -75,7 +75,7 @@ def _number_doubts(answers: Answers, reading: Reading) -> Iterator[Doubt]:
     numbers, is_whole = answers.numbers[answers.figures], reading in (Reading.COUNTS, Reading.FREQUENCIES)
     if huge := cells_where(np.abs(numbers) > (_LARGEST_COUNT if is_whole else _LARGEST_NUMBER)):
         yield answers.missing_doubt(huge, "which is too large", "Otherwise rescale it.")
-    if reading not in (Reading.NUMBERS, Reading.FIGURES) and (negative := cells_where(numbers < 0)):
+    if reading not in (Reading.NUMBERS, Reading.FIGURES, Reading.TIMES) and (negative := cells_where(numbers < 0)):
         yield answers.missing_doubt(negative, f"but {reading} are never negative", "Otherwise correct it.")
     if is_whole and (broken := cells_where(numbers % 1 > 0)):
         option = "--continuous" if reading is Reading.COUNTS else "--sampling-weights"

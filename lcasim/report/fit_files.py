@@ -4,16 +4,14 @@ import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
 import pyarrow.parquet as pq
 
-from lcasim.analysis.pilot import pilot_study
 from lcasim.analysis.results import FitResults, ModelFit
 from lcasim.errors import InputError
 from lcasim.ownership import Outputs
 
 _PLOTTED_CRITERIA = ("aic", "bic", "sabic", "icl")
-_TABLES = ("fits", "estimates", "residuals")
+_TABLES = ("fits", "estimates", "tests", "differences", "covariance", "residuals")
 _PLOTS = ("criteria.png", "profile.png")
 
 
@@ -48,8 +46,6 @@ def write_fit(results: FitResults, folder: str | Path, plots: bool = True) -> No
             writer.write_table(part)
     study = None
     if (chosen := results.chosen) and chosen.estimates:
-        if not np.isnan(chosen.estimates.values).any():
-            study = f"# The model that `lcasim fit` chose, as a population.\n{pilot_study(results, chosen)}"
         for name, png in _plots(results, chosen) if plots else ():
             outputs.write(f"{name}.png", png)
     _write_study(outputs, study)

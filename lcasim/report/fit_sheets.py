@@ -6,12 +6,13 @@ import numpy as np
 
 from lcasim.analysis.assemble import Assembled
 from lcasim.analysis.results import FitResults, ModelFit
-from lcasim.estimation.estimates import Z_95, Estimates
-from lcasim.estimation.solution import Solution
+from lcasim.inference.estimates import Estimates
+from lcasim.inference.solution import Solution
 from lcasim.report.layout import Row, figures, listed
 from lcasim.report.sheet import Cell, Heading, Sheet, counted, number
 from lcasim.selection.criteria import CRITERIA
 
+Z_95 = 1.959964
 _MOST_RESIDUALS = 10
 _PROFILE_KINDS = {
     "probability": "Item probabilities",
@@ -33,6 +34,7 @@ def fit_report(results: FitResults) -> Iterator[Sheet | str]:
         return
     reason = "as asked" if results.choose.isdecimal() else f"by {results.choose.upper()}"
     yield f"\nChosen {reason}: {_name(results, chosen)}."
+    yield f"Method: {chosen.model.later.method if chosen.model.later else 'one_step'}."
     yield from _table_fit(chosen.row, chosen.solution)
     yield _class_sheet(chosen.solution, chosen.estimates)
     if chosen.estimates:
@@ -47,8 +49,8 @@ def _reading_sheet(source: Assembled) -> Sheet:
     rows = []
     for name, column in source.read.columns.items():
         kind = column.kind
-        if name in source.covariate_levels:
-            kind += f"; dummy-coded, with {column.labelled(column.levels[0])} as the reference"
+        if name in source.references:
+            kind += f"; dummy-coded, with {column.labelled(source.references[name])} as the reference"
         rows.append(([name, kind], [Cell(f"{column.missing:,}"), Cell(f"{column.blanked:,}")]))
     headings = [Heading("", "missing"), Heading("", "of those, by --missing")]
     return Sheet(
@@ -98,7 +100,7 @@ def _comparison(results: FitResults) -> Iterator[Sheet]:
     def criteria(row: Row) -> dict[str, Cell]:
         return {name.upper(): starred(row, name, number(row.get(name))) for name in CRITERIA}
 
-    profiles = bool(results.source.data.variables.continuous)
+    profiles = results.has_several_models
     stub = ["model", "classes"] if profiles else ["classes"]
     yield listed(
         Sheet("fits", "Fits", stub, "Models are named variances-covariances." if profiles else ""), rows, summary
@@ -165,12 +167,12 @@ def _effects_sheet(chosen: ModelFit, estimates: Estimates, source: Assembled) ->
     for label, value, error in estimates.rows():
         if label.covariate:
             target = f"{label.variable} = {label.level}" if label.level else label.variable
-            target = target or f"class {label.class_number} against {chosen.classes}"
+            target = target or f"class {label.class_number} against {chosen.reference}"
             rows.append({"covariate": label.covariate, "on": target, "value": value, "error": error})
 
     def cells(row: Row) -> dict[str, Cell]:
         value, error, ratio, interval = row["value"], row["error"], "", ""
-        if row["on"] not in source.data.variables.continuous:
+        if row["on"] not in [one.name for one in source.data.variables.measures]:
             with np.errstate(over="ignore"):
                 ratio, low, high = (
                     f"{odds:.4g}" for odds in np.exp([value, value - Z_95 * error, value + Z_95 * error])
