@@ -13,6 +13,7 @@ from lcasim.arrays import Floats, Integers
 from lcasim.inference.information import Information
 from lcasim.inference.solution import Solution
 from lcasim.inference.survey import score_covariance
+from lcasim.model.dataset import Dataset
 
 
 class Assigned(NamedTuple):
