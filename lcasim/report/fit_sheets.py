@@ -137,7 +137,7 @@ def _class_sheet(solution: Solution, estimates: Estimates | None) -> Sheet:
     sizes = assigned.sum(axis=1)
     errors = estimates.errors[:classes] if estimates else np.full(classes, np.nan)
     rows = [
-        (["share (SE)"], list(map(_with_error, solution.shares, errors))),
+        (["share (SE)"], list(map(_with_error, solution.shares[0], errors))),
         (["modal share"], [Cell(number(size / weights.sum(), 3)) for size in sizes]),
     ]
     averages = assigned @ solution.posteriors.T / np.where(sizes > 0, sizes, np.nan)[:, None]
