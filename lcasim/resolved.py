@@ -2,14 +2,12 @@
 
 from math import isfinite
 
-from lcasim.estimation.labels import model_labels
-from lcasim.labels import Label
 from lcasim.report.design import describe
 from lcasim.store.design import StoredCondition, StoredModel, StoredStudy
 from lcasim.streams import digest
 from lcasim.study.condition import Condition
 from lcasim.study.study import Study
-from lcasim.summary.truth import true_values
+from lcasim.truth.values import true_values
 from lcasim.versions import ENGINE
 
 
@@ -32,11 +30,11 @@ def _stored_condition(condition: Condition, known: tuple[StoredModel, ...]) -> S
     for model in condition.models:
         if model.name in models:
             continue
-        stored = StoredModel(model.name, condition.plan.classes, condition.true_classes)
+        stored = StoredModel(model.name, model.class_counts(condition.plan.classes), condition.true_classes)
         if condition.wants_estimates and stored.true_classes in stored.classes:
             truth = true_values(condition.population, model).tolist()
             stored = stored._replace(
-                labels=tuple(Label(*label) for label in model_labels(model, condition.true_classes)),
+                labels=model.labels(condition.true_classes),
                 true_values=tuple(value if isfinite(value) else None for value in truth),
             )
         models[model.name] = stored

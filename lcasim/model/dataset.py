@@ -96,10 +96,10 @@ class Dataset:
     def _stacked(self, names: list[str]) -> Floats:
         matrix = np.empty((len(self), len(names)))
         for place, name in enumerate(names):
-            matrix[:, place] = self._numbers(name)
+            matrix[:, place] = self.numbers(name)
         return matrix
 
-    def _numbers(self, name: str) -> Floats:
+    def numbers(self, name: str) -> Floats:
         """An item's numbers are its levels if those are numbers, and otherwise their ranks from 1."""
         if name not in self.variables.position:
             dummies = {

@@ -1,6 +1,6 @@
 """A mixture's form, for any number of classes."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from math import prod
 from typing import Literal, NamedTuple, TypeAlias
@@ -98,6 +98,12 @@ class Specification:
     def __getstate__(self) -> dict[str, object]:
         """Without the hash, which differs between processes."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def meaning(self) -> dict[str, object]:
+        """As plain JSON values, without the keys that are at their defaults."""
+        plain = replace(self, constraints=tuple(one._replace(text="") for one in self.constraints)).__getstate__()
+        plain["variables"] = self.variables.responses, self.variables.predictors
+        return {field.name: plain[field.name] for field in fields(self) if plain[field.name] != field.default}
 
     @cached_property
     def _hash(self) -> int:

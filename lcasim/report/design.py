@@ -2,23 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import compress
 
 from lcasim.errors import listing
-from lcasim.mixture.model import Model
+from lcasim.families import FAMILIES
 from lcasim.report.layout import level_text
+from lcasim.report.model_words import describe_model, describe_structure
 from lcasim.report.sheet import counted
 from lcasim.selection.plan import Plan
 from lcasim.study.condition import Condition
 from lcasim.study.document import dump
 from lcasim.study.study import Study
 
-_METHODS = {
-    "two_step": "the two-step method",
-    "naive": "three steps with no correction",
-    "ml": "three steps with the ML correction",
-    "bch": "three steps with the BCH correction",
-}
 _TESTS = {"lmr": "the Lo-Mendell-Rubin test", "blrt": "the bootstrap likelihood ratio test"}
 _RULES = {
     "first_nonsignificant": "stop at the first class count that is not significantly better than one fewer",
@@ -43,7 +37,7 @@ def describe(study: Study) -> Iterator[tuple[str, str]]:
     for name in dict.fromkeys(model.name for condition in conditions for model in condition.models):
         yield (
             name,
-            _forms(_model(model) for one in conditions for model in one.models if model.name == name),
+            _forms(describe_model(model) for one in conditions for model in one.models if model.name == name),
         )
     yield "Enumeration", _forms(_plan(condition.plan, condition.true_classes) for condition in conditions)
 
@@ -54,40 +48,29 @@ def _forms(descriptions: Iterable[Iterator[str]]) -> str:
 
 
 def _population(condition: Condition) -> Iterator[str]:
-    mixture = condition.population.mixture
-    variables, outcomes = mixture.specification.variables, mixture.specification.outcomes
-    items = [item for item in variables.items if item.name not in outcomes]
-    kinds = Counter("binary" if len(item.levels) == 2 else "categorical" for item in items)
-    kinds.update("continuous" for name in variables.continuous if name not in outcomes)
+    population, specification = condition.population, condition.population.specification
+    indicators = [population.variables.named[name] for name in specification.indicators]
+    kinds = Counter(FAMILIES[variable.family].noun(variable) for variable in indicators)
     measured = " and ".join(counted(count, f"{kind} indicator") for kind, count in kinds.items())
-    yield f"{counted(mixture.classes, 'class')}, measured by {measured}."
-    for q, name in enumerate(variables.covariates):
-        targets = ["class membership"] if mixture.class_slopes[:, q].any() else []
-        targets += dict.fromkeys(variables.item_names[j] for j in variables.item_of[mixture.item_slopes[:, q] != 0])
-        targets += compress(variables.continuous, mixture.measure_slopes[:, q])
-        yield f"The covariate {name} affects {listing(targets) or 'nothing'}."
-    if outcomes:
-        yield f"Distal outcomes: {listing(outcomes)}."
-    if condition.population.missing.any():
-        yield "Some answers are missing completely at random."
-
-
-def _model(model: Model) -> Iterator[str]:
-    structure = model.structure
-    if not structure.variables.covariates:
-        yield "No covariates."
-    if structure.class_on:
-        yield f"Class on {listing(structure.class_on)}."
-    for covariate in dict.fromkeys(covariate for covariate, _ in structure.direct):
-        targets = [name for name in structure.variables.responses if (covariate, name) in structure.direct]
-        yield f"Direct effects of {covariate} on {listing(targets)}."
-    if structure.outcomes:
-        yield f"Outcomes: {listing(structure.outcomes)}."
-    if model.first.variables.continuous:
-        yield f"{model.first.variances.capitalize()} variances and {model.first.covariances} covariances."
-    if model.later:
-        assignment = "" if model.later.method == "two_step" else f" and {model.later.assignment} assignment"
-        yield f"Fitted by {_METHODS[model.later.method]}{assignment}."
+    yield f"{counted(population.classes, 'class')}, measured by {measured}."
+    yield from describe_structure(specification)
+    for name in specification.variables.covariates:
+        targets = ["class membership"] * (name in specification.class_on)
+        targets += ["transitions"] * bool(specification.waves and name in specification.waves.transitions_on)
+        others = [*specification.variables.named, *specification.traits.indicators]
+        targets += [target for target in others if name in specification.covariates_of(target)]
+        if targets or not (specification.traits.growth and name in specification.traits.growth.times):
+            yield f"The covariate {name} affects {listing(targets) or 'nothing'}."
+    if specification.outcomes:
+        yield f"Distal outcomes: {listing(specification.outcomes)}."
+    remarks = {
+        "The covariates are correlated.": population.copula is not None,
+        "Some residuals or traits are not normal.": population.residuals or population.traits,
+        "Some answers are missing completely at random.": any(not one.slopes for one in population.missing.values()),
+        "Some answers are missing by a logistic regression.": any(one.slopes for one in population.missing.values()),
+        "Cases drop out over the waves.": population.dropout,
+    }
+    yield from (remark for remark, applies in remarks.items() if applies)
 
 
 def _plan(plan: Plan, true_classes: int) -> Iterator[str]:
@@ -97,9 +80,9 @@ def _plan(plan: Plan, true_classes: int) -> Iterator[str]:
         yield f"Tests {_RULES[plan.rule]}."
     if true_classes not in plan.classes:
         yield "The true count is not among them, so classification and recovery are not measured."
-    fixed = [count for count in plan.classes if count in plan.starts]
+    fixed = [count for count in plan.classes if plan.fixed_starts(count)]
     if fixed:
-        numbers = (f"{counted(plan.starts[count], 'start')} for {counted(count, 'class')}" for count in fixed)
+        numbers = (f"{counted(plan.starts_for(count).least, 'start')} for {counted(count, 'class')}" for count in fixed)
         yield f"The search uses {listing(numbers)}."
     else:
         yield "Starts are added until the best maximum is reached twice."

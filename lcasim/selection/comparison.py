@@ -105,7 +105,7 @@ def compare_class_counts(model: Model, data: Dataset, plan: Plan, key: str, meri
         if solution and (found := merits(solution)) is not None:
             solution = solution.renumbered(found)
         candidate = Candidate(estimator, fit, solution, key, _figures(estimator, fit, solution))
-        candidate.problems += _problems(candidate, automatic=classes not in plan.starts)
+        candidate.problems += _problems(candidate, automatic=not plan.fixed_starts(classes))
         if smaller and classes in tested:
             _test(smaller, candidate, plan)
         elif plan.tests and classes in plan.classes[1:]:

@@ -13,6 +13,7 @@ from lcasim.selection.choice import TESTS, Choice, Rule, Test, column
 __all__ = ["MAX_DRAWS", "MAX_STARTS", "TESTS", "Plan", "Rule", "Test", "column"]
 
 AUTOMATIC_STARTS = Starts(16, 208)
+EVERY_COUNT = 0  # a key of Plan.starts
 MAX_STARTS = 100_000
 MAX_DRAWS = 100_000
 
@@ -52,8 +53,11 @@ class Plan:
         return replace(self, classes=model.class_counts(self.classes), starts=starts)
 
     def starts_for(self, classes: int) -> Starts:
-        fixed = self.starts.get(classes)
+        fixed = self.fixed_starts(classes)
         return Starts(fixed, fixed) if fixed else self.automatic_starts
+
+    def fixed_starts(self, classes: int) -> int | None:
+        return self.starts.get(classes, self.starts.get(EVERY_COUNT))
 
     def choose(self, selector: str, values: Floats, converged: Flags) -> Integers:
         return self.choice.choose(selector, values, converged)

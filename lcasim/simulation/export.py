@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from lcasim.errors import InputError
+from lcasim.families import FAMILIES
 from lcasim.files import spreadsheet_text
 from lcasim.ownership import Outputs
 from lcasim.study.condition import Condition
@@ -15,10 +16,10 @@ from lcasim.study.condition import Condition
 def data_table(condition: Condition, replication: int) -> pa.Table:
     data, true_classes = condition.generate(replication)
     columns = {}
-    for item, answers in zip(data.variables.items, data.answers.T, strict=True):
-        columns[item.name] = pa.array(answers.astype(np.int64) + int(item.levels[0]), mask=answers < 0)
-    for name, measures in zip(data.variables.continuous, data.measures.T, strict=True):
-        columns[name] = pa.array(measures, mask=np.isnan(measures))
+    for name, variable in data.variables.named.items():
+        values = data.numbers(name)
+        is_whole = FAMILIES[variable.family].reading != "numbers"
+        columns[name] = pa.array(np.nan_to_num(values).astype(np.int64) if is_whole else values, mask=np.isnan(values))
     for covariate in condition.population.covariates:
         values = data.covariates[:, [data.variables.covariates.index(name) for name in covariate.columns]]
         if covariate.is_text:
@@ -27,7 +28,8 @@ def data_table(condition: Condition, replication: int) -> pa.Table:
             )
         else:
             columns[covariate.name] = pa.array(values[:, 0])
-    return pa.table(columns | {"true_class": true_classes + 1})
+    later_waves = {f"true_class_{wave}": classes + 1 for wave, classes in enumerate(true_classes[1:], 2)}
+    return pa.table(columns | {"true_class": true_classes[0] + 1} | later_waves)
 
 
 def write_data(table: pa.Table, path: Path) -> None:

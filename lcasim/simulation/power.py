@@ -23,7 +23,7 @@ from lcasim.store.checkpoints import Checkpoints
 from lcasim.store.design import StoredModel
 from lcasim.streams import digest
 from lcasim.study.condition import Condition
-from lcasim.study.schema import MIN_CASES
+from lcasim.study.population_block import MIN_CASES
 from lcasim.study.study import Study
 from lcasim.summary.batch import Batch, with_criteria
 from lcasim.summary.moments import percentage

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +11,11 @@ from threadpoolctl import threadpool_limits
 from lcasim.columns import POPULATION
 from lcasim.mixture.model import Model
 from lcasim.progress import progress_bar
+from lcasim.selection.identification import unidentified
+from lcasim.simulation.separation import separation
 from lcasim.simulation.tasks import Task, run_task
 from lcasim.study.condition import Condition
 from lcasim.study.study import Study
-from lcasim.summary.separation import identification, separation
 
 _TRIAL_SECONDS = 4.0
 
@@ -45,9 +45,12 @@ def check(study: Study, *, only: Sequence[str] = (), progress: bool = False) -> 
             if design not in separations:
                 separations[design] = separation(condition.population)
             rows.append(condition.levels | separations[design])
-            for model, classes in product(condition.models, condition.plan.classes):
+            fits = [
+                (model, classes) for model in condition.models for classes in model.class_counts(condition.plan.classes)
+            ]
+            for model, classes in fits:
                 if (model, classes) not in verdicts:
-                    reason = identification(condition.population, model, classes)
+                    reason = unidentified(model.first, classes)
                     verdicts[model, classes] = (
                         reason and f"{model.name} with {classes} classes ({condition}): {reason}."
                     )

@@ -1,23 +1,20 @@
 """One replication: generate a data set, fit every model to it, and record the results."""
 
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
-from lcasim.arrays import Integers
-from lcasim.estimation.solution import Solution
-from lcasim.labels import Label
-from lcasim.mixture.dataset import Dataset
-from lcasim.mixture.density import posteriors
+from lcasim.arrays import Floats, Integers
+from lcasim.inference.solution import Solution
 from lcasim.mixture.model import Model
-from lcasim.mixture.specification import Specification
+from lcasim.mixture.sampling import Sample
 from lcasim.selection.comparison import Candidate, compare_class_counts
-from lcasim.store.records import NamedEstimates, Record
+from lcasim.selection.nested import nested_test
+from lcasim.simulation.classification import classified, overlaps
+from lcasim.store.records import NamedEstimates, NamedTest, Record
 from lcasim.streams import digest
 from lcasim.study.condition import Condition
-from lcasim.summary.classification import alignment, classification_figures, confusion_table
 
 RAISED = "error: "  # begins the problem of a fit that raised
 MACHINE_FAULTS = (MemoryError, OSError, ImportError)  # they say nothing about a data set, so they are never results
@@ -40,67 +37,83 @@ def failed_records(condition: Condition, problem: str, model: Model | None = Non
     return [
         Record(one.name, {"classes": classes, "converged": False, "problem": problem})
         for one in ([model] if model else condition.models)
-        for classes in condition.plan.classes
+        for classes in one.class_counts(condition.plan.classes)
     ]
-
-
-@lru_cache(maxsize=256)
-def _as_labels(labels: tuple[Any, ...]) -> tuple[Label, ...]:
-    return tuple(Label(*label) for label in labels)
 
 
 class _Replication:
     def __init__(self, condition: Condition, number: int) -> None:
         self._condition, self._number = condition, number
-        self._first_steps: dict[Specification, list[Candidate]] = {}
+        self._first_steps: dict[object, list[Candidate]] = {}
 
     def records(self, model: Model) -> Iterator[Record]:
-        data, true_classes = self._sample
-        own = data.columns(model.first.variables)
-        if model.first not in self._first_steps:
-            self._first_steps[model.first] = self._fit(model.first, own, true_classes)
-        for candidate in self._first_steps[model.first]:
-            record = Record(model.name, {"uncertainty": candidate.solution.uncertainty} if candidate.solution else {})
-            problems, solution = list(self._notes(model)), candidate.solution
-            if solution and candidate.fit.converged and candidate.fit.classes == self._condition.true_classes:
-                # A case with no answers is still classified, by its prior.
-                chances = solution.posteriors if own.usable.all() else posteriors(solution.mixture, own)
-                record.figures |= classification_figures(confusion_table(chances, true_classes))
-                estimates, more = candidate.estimates(model, data) if self._condition.wants_estimates else (None, [])
-                problems += more
-                if estimates and self._unanswered:
-                    estimates = estimates.without([label.variable in self._unanswered for label in estimates.labels])
-                if estimates:
-                    labels = _as_labels(estimates.labels)
-                    record.estimates = NamedEstimates(labels, estimates.values, estimates.errors, estimates.at_bound)
+        notes = [f"{cause}: {name}" for cause, name in self._oddities if name in model.first.variables.named]
+        for candidate in self._candidates(model):
+            record, problems = Record(model.name, {}), list(notes)
+            if candidate.solution and candidate.fit.converged and candidate.fit.classes == self._condition.true_classes:
+                self._classify(record, model, candidate.solution)
+                problems += self._estimate(record, model, candidate) if self._condition.wants_estimates else []
+                record.tests = [*record.tests, *self._nested_tests(model, candidate)]
             record.figures |= candidate.row(problems)
             yield record
 
     @cached_property
-    def _sample(self) -> tuple[Dataset, Integers]:
+    def _sample(self) -> Sample:
         return self._condition.generate(self._number)
 
     @cached_property
-    def _unanswered(self) -> list[str]:
-        data = self._sample[0]
-        empty = np.append((data.answers < 0).all(axis=0), np.isnan(data.measures).all(axis=0))
-        return [data.variables.responses[j] for j in np.flatnonzero(empty)]
+    def _oddities(self) -> list[tuple[str, str]]:
+        data = self._sample.data
+        answers, names = data.answers.T.copy(), list(data.variables.named)
+        highest, lowest = answers.max(axis=1), answers.view(np.uint8).min(axis=1)  # unsigned, missing is the largest
+        empty = np.concatenate([highest < 0, np.isnan(data.measures).all(axis=0)])
+        constant = [("constant item", names[j]) for j in np.flatnonzero(highest == lowest)]
+        return constant + [("no answers", names[j]) for j in np.flatnonzero(empty)]
 
-    @cached_property
-    def _constant(self) -> list[str]:
-        data = self._sample[0]
-        answers = data.answers.T.copy()
-        lowest = answers.view(np.uint8).min(axis=1)  # unsigned, a missing answer is the largest
-        return [data.variables.item_names[j] for j in np.flatnonzero(answers.max(axis=1) == lowest)]
+    def _true_classes(self, model: Model) -> Integers:
+        """(waves, cases), at the model's own waves."""
+        first, wave_of = model.first, self._condition.population.specification.wave_of
+        waves = first.waves.indicators if first.waves else [first.indicators]
+        return self._sample.classes[[wave_of.get(names[0], 0) for names in waves]]
 
-    def _notes(self, model: Model) -> Iterator[str]:
-        for cause, names in (("constant item", self._constant), ("no answers", self._unanswered)):
-            yield from (f"{cause}: {name}" for name in names if name in model.first.variables.responses)
+    def _candidates(self, model: Model) -> list[Candidate]:
+        """Models that share their first step share its fits."""
+        shared = model.first, model.starts, model.class_counts(self._condition.plan.classes)
+        if shared not in self._first_steps:
+            data = self._sample.data.columns(model.first.variables)
 
-    def _fit(self, specification: Specification, data: Dataset, true_classes: Integers) -> list[Candidate]:
-        def align(solution: Solution) -> Integers | None:
-            comparable = solution.mixture.classes == self._condition.true_classes
-            return alignment(solution.posteriors, true_classes[data.usable]) if comparable else None
+            def merits(solution: Solution) -> Floats | None:
+                comparable = solution.mixture.classes == self._condition.true_classes
+                return overlaps(solution, self._true_classes(model)[:, data.usable]) if comparable else None
 
-        key = digest(self._condition.stream_key, self._number)
-        return list(compare_class_counts(specification, data.usable_cases(), self._condition.plan, key, align))
+            key = digest(self._condition.stream_key, self._number)
+            self._first_steps[shared] = list(
+                compare_class_counts(model, data.usable_cases(), self._condition.plan, key, merits)
+            )
+        return self._first_steps[shared]
+
+    def _classify(self, record: Record, model: Model, solution: Solution) -> None:
+        true_classes = self._true_classes(model)
+        if len(solution.data) < len(self._sample.data):  # a case with no answers is still classified, by its prior
+            data = self._sample.data.columns(model.first.variables)
+            solution, true_classes = solution.on(data.cases(data.has_covariates)), true_classes[:, data.has_covariates]
+        figures, record.parts = classified(solution, true_classes)
+        record.figures |= figures
+
+    def _estimate(self, record: Record, model: Model, candidate: Candidate) -> list[str]:
+        estimates, tests, problems = candidate.findings(model, self._sample.data)
+        if estimates and (unanswered := [name for cause, name in self._oddities if cause == "no answers"]):
+            estimates = estimates.without([label.variable in unanswered for label in estimates.labels])
+        if estimates:
+            record.estimates = NamedEstimates(estimates.labels, estimates.values, estimates.errors, estimates.at_bound)
+        record.tests = [NamedTest(test.test, test.variable, test.covariate, test.p) for test in tests]
+        return problems
+
+    def _nested_tests(self, model: Model, candidate: Candidate) -> Iterator[NamedTest]:
+        """Each goes with the larger model, and has the smaller's name as its variable."""
+        for smaller in self._condition.models:
+            if (smaller.name, model.name) in self._condition.comparisons:
+                null = next(one for one in self._candidates(smaller) if one.fit.classes == candidate.fit.classes)
+                yield NamedTest(
+                    "nested", smaller.name, None, nested_test(null, candidate, self._condition.plan.for_model(model)).p
+                )

@@ -1,20 +1,23 @@
 """One cell of a study's design, with everything that its replications need."""
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from lcasim.arrays import Integers
-from lcasim.mixture.dataset import Dataset
+from lcasim.errors import suggestion
 from lcasim.mixture.model import Model
-from lcasim.mixture.parameters import softmax
-from lcasim.mixture.specification import Specification
-from lcasim.selection.plan import Plan
+from lcasim.mixture.nesting import Nesting, nesting
+from lcasim.mixture.sampling import Sample
+from lcasim.population.population import Population
+from lcasim.population.resolve import resolve_population
+from lcasim.selection.plan import EVERY_COUNT, TESTS, Plan
 from lcasim.streams import digest, stream
+from lcasim.study.document import StudyError, located
 from lcasim.study.factors import Level, LevelName
-from lcasim.study.models import resolve_model, resolve_plan
-from lcasim.study.population import Population
-from lcasim.study.resolve import resolve_population
+from lcasim.study.models import check_class_counts, fixed_starts, resolve_model
+from lcasim.study.naming import Catalogue
 from lcasim.study.schema import Settings
 from lcasim.study.validation import validated
 from lcasim.versions import ENGINE
@@ -29,24 +32,31 @@ class Condition:
     models: tuple[Model, ...]
     plan: Plan
     wants_estimates: bool
+    comparisons: tuple[tuple[str, str], ...] = ()  # of nested models, the smaller first
 
     @classmethod
-    def of(cls, seed: int, levels: dict[str, Level], given: Any) -> "Condition":
-        """Raises StudyError."""
+    def of(cls, seed: int, levels: dict[str, Level], given: Any, folder: Path = Path()) -> "Condition":
+        """`folder` is where a Q-matrix file is found. Raises StudyError."""
         settings = validated(Settings, given)
-        population = resolve_population(settings.population)
-        plan = resolve_plan(settings, population.mixture.classes)
-        resolved = settings.model_dump(exclude_none=True)
+        population = resolve_population(settings.population, folder)
+        plan = _plan(settings, population)
+        catalogue = Catalogue(population.variables, population.specification.outcomes, folder=folder)
+        models = {
+            name: resolve_model(name, block, catalogue, ("models", name)) for name, block in settings.models.items()
+        }
+        for name, model in models.items():
+            check_class_counts(model, plan.classes, ("models", name))
+        resolved = settings.model_dump(exclude_none=True, by_alias=True)
         resolved["enumeration"] |= {"classes": [*plan.classes], "tests": [*plan.tests]}
-        stream_key = digest(seed, {name: _canonical(level.value) for name, level in levels.items()})
         return cls(
             {name: level.name for name, level in levels.items()},
             resolved,
-            stream_key,
+            digest(seed, {name: _canonical(level.value) for name, level in levels.items()}),
             population,
-            tuple(resolve_model(name, section, population) for name, section in settings.models.items()),
+            tuple(models.values()),
             plan,
             settings.estimation.recovery,
+            tuple(_comparisons(settings, models, plan, population.classes)),
         )
 
     @cached_property
@@ -56,27 +66,29 @@ class Condition:
 
     def meaning(self) -> dict[str, Any]:
         """What is generated and fitted, as plain JSON values that are the same however the file spelled them."""
-        population, mixture, plan = self.population, self.population.mixture, self.plan
-        arrays = ("probabilities", "item_slopes", "means", "measure_slopes", "covariances")
         return {
-            "n": population.n,
-            "variables": _form(mixture.specification)[0],  # their order decides which random numbers each gets
-            "covariates": [asdict(covariate) for covariate in population.covariates],
-            "shares": softmax(mixture.class_logits)[0].tolist(),
-            "class_slopes": (mixture.class_slopes - mixture.class_slopes[-1]).tolist(),
-            **{name: getattr(mixture, name).tolist() for name in arrays},
-            "missing": population.missing.tolist(),
-            "models": {
-                model.name: [_form(model.first), model.later and [_form(model.later[0]), *model.later[1:]]]
-                for model in self.models
-            },
-            "plan": [plan.classes, plan.choice, [plan.starts_for(count) for count in range(1, plan.classes[-1] + 1)]],
+            "n": self.population.n,
+            "population": self.population.meaning(),
+            "models": {model.name: self._meaning_of(model) for model in self.models},
+            "choice": self.plan.choice,
+            "comparisons": sorted(self.comparisons),
             "estimates": self.wants_estimates,
         }
 
+    def _meaning_of(self, model: Model) -> list[Any]:
+        plan, later = (
+            self.plan.for_model(model),
+            model.later and [model.later.specification.meaning(), *model.later[1:]],
+        )
+        return [
+            model.first.meaning(),
+            later,
+            [[count, plan.starts_for(count), plan.starts_for(count - 1)] for count in plan.classes],
+        ]
+
     @property
     def true_classes(self) -> int:
-        return self.population.mixture.classes
+        return self.population.classes
 
     @property
     def filters(self) -> list[str]:
@@ -88,19 +100,48 @@ class Condition:
 
     def miniature(self) -> "Condition":
         """A version that costs next to nothing and needs the same compiled code."""
-        plan = Plan((self.true_classes,), starts={self.true_classes: 1})
-        return replace(self, population=replace(self.population, n=100), plan=plan)
+        plan = Plan(self.plan.classes, starts={EVERY_COUNT: 16})
+        models = tuple(replace(model, starts=None) for model in self.models)
+        return replace(self, population=replace(self.population, n=100), models=models, plan=plan, comparisons=())
 
-    def generate(self, replication: int) -> tuple[Dataset, Integers]:
+    def generate(self, replication: int) -> Sample:
         """A replication's data set and true classes."""
         return self.population.sample(stream(self.stream_key, replication, "data"))
 
 
-def _form(specification: Specification) -> list[Any]:
-    variables = specification.variables
-    names = [[[item.name, item.levels] for item in variables.items], variables.continuous, variables.covariates]
-    effects = [specification.class_on, specification.direct]
-    return [[*names, sorted(specification.outcomes)], *effects, specification.variances, specification.covariances]
+def _plan(settings: Settings, population: Population) -> Plan:
+    section, true = settings.enumeration, population.classes
+    nearby = [true] if population.specification.attributes else range(max(1, true - 1), true + 2)
+    starts = fixed_starts(settings.estimation.starts, ("estimation", "starts"))
+    tests = tuple(test for test in TESTS if test in section.tests)
+    draws = None if section.draws == "sequential" else section.draws
+    with located(("enumeration", "draws" if draws else "alpha")):
+        return Plan(tuple(sorted(set(section.classes or nearby))), tests, section.alpha, section.rule, draws, starts)
+
+
+def _comparisons(
+    settings: Settings, models: dict[str, Model], plan: Plan, true_classes: int
+) -> Iterator[tuple[str, str]]:
+    for at, names in enumerate(settings.compare):
+        for name in names:
+            if name not in models:
+                raise StudyError(("compare", at), f"there is no model {name}. {suggestion(name, models)}")
+            if true_classes not in models[name].class_counts(plan.classes) or models[name].later:
+                raise StudyError(
+                    ("compare", at), f"{name} must be fitted in one step with the true {true_classes} classes."
+                )
+        pairs = [(names[0], names[1]), (names[1], names[0])]
+        found = {pair: nesting(models[pair[0]].first, models[pair[1]].first) for pair in pairs}
+        nested = [pair for pair in pairs if found[pair] in (Nesting.INSIDE, Nesting.AT_A_BOUND)]
+        if not nested:
+            raise StudyError(
+                ("compare", at),
+                f"neither of {' and '.join(names)} is a special case of the other. Compare their criteria.",
+            )
+        if found[nested[0]] == Nesting.AT_A_BOUND:
+            with located(("enumeration", "draws")):
+                replace(plan, tests=("blrt",))
+        yield nested[0]
 
 
 def _rounded(value: Any) -> Any:

@@ -1,6 +1,8 @@
 """YAML text as plain values that remember their lines. The only module that reads YAML."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -25,6 +27,15 @@ class StudyError(Exception):
     def __init__(self, place: Place, message: str) -> None:
         super().__init__(message)
         self.place = place
+
+
+@contextmanager
+def located(place: Place) -> Iterator[None]:
+    """Turns a ValueError into a fault at this place, or at the place within it that the error names."""
+    try:
+        yield
+    except ValueError as error:
+        raise StudyError((*place, *getattr(error, "place", ())), str(error)) from None
 
 
 @dataclass

@@ -19,6 +19,8 @@ LevelName: TypeAlias = int | float | str
 
 _NAME = r"[^\W\d][\w-]*"
 _REFERENCE = re.compile(rf"(?P<minus>-?)\$(?P<name>{_NAME})(?P<keys>(\.[^.\s]+)*)")
+_IN_A_NAME = re.compile(r"\$[^\W\d]\w*(\.\w+)*")
+_IN_A_RANGE = re.compile(r"(\w|\d-)\$[^\W\d]")
 _BETTER_NAMES = {"n": "sample_size", "classes": "true_classes", "entropy": "separation", "model": "design"}
 
 
@@ -94,12 +96,30 @@ class Substitution:
             limits = f"{MAX_DEPTH} levels or {MAX_VALUES:,} values"
             raise StudyError(place[:4], f"this expands past the limit of {limits}. Does a factor refer to itself?")
         if isinstance(value, dict):
-            return {key: self.filled(entry, (*place, key), depth + 1) for key, entry in value.items()}
+            return {
+                self._in_ranges(key, place): self.filled(entry, (*place, key), depth + 1)
+                for key, entry in value.items()
+            }
         if isinstance(value, list):
             return [self.filled(entry, (*place, index), depth + 1) for index, entry in enumerate(value)]
+        if isinstance(value, str) and "$" in value and not _REFERENCE.fullmatch(value) and _IN_A_RANGE.search(value):
+            return self._in_ranges(value, place)
         if isinstance(value, str) and "$" in value:
             return self._looked_up(value, place, depth)
         return value
+
+    def _in_ranges(self, text: str, place: Place) -> str:
+        """A list of names with factors' values in it, such as u1-u$items, or the list that a key's factor stands for."""
+
+        def written(reference: re.Match[str]) -> str:
+            value = self._looked_up(reference[0], (*place, text), 0)
+            if not (isinstance(value, str) or (_is_number(value) and value == int(value))):
+                raise StudyError(
+                    (*place, text), f"{reference[0]} is {dump(value, inline=True)}. A name needs a whole number here."
+                )
+            return value if isinstance(value, str) else str(int(value))
+
+        return _IN_A_NAME.sub(written, text) if "$" in text else text
 
     def _looked_up(self, text: str, place: Place, depth: int) -> Any:
         reference = _REFERENCE.fullmatch(text)

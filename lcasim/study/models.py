@@ -10,7 +10,8 @@ from lcasim.mixture.layout import layout_of
 from lcasim.mixture.model import Method, Model
 from lcasim.model.constraints import Constraint, ConstraintError
 from lcasim.model.specification import Effects, Specification, Traits
-from lcasim.model.variables import MAX_CLASSES, Variable, Variables
+from lcasim.model.variables import Variable, Variables
+from lcasim.selection.plan import EVERY_COUNT
 from lcasim.study import latent_blocks
 from lcasim.study.document import Place, StudyError, dump
 from lcasim.study.model_block import FAMILY_KEYS, FixSection, ModelSection, Selector
@@ -67,7 +68,7 @@ def check_class_counts(model: Model, wanted: tuple[int, ...], place: Place) -> N
 
 def fixed_starts(starts: StartCounts, place: Place) -> dict[int, int]:
     """By class count. The others are automatic."""
-    by_count = starts if isinstance(starts, dict) else {str(count): starts for count in range(1, MAX_CLASSES + 1)}
+    by_count = starts if isinstance(starts, dict) else {str(EVERY_COUNT): starts}
     for key in (key for key in by_count if not key.isdecimal()):
         raise StudyError((*place, key), "these keys are class counts. Write such as {4: 1}.")
     return {int(count): number for count, number in by_count.items() if isinstance(number, int)}

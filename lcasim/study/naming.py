@@ -8,14 +8,12 @@ from pathlib import Path
 from lcasim.errors import InputError, suggestion
 from lcasim.model.variables import Variables
 from lcasim.names import expand_names, folded
-from lcasim.study.document import Place, StudyError
+from lcasim.study.document import Place, StudyError, located
 
 
 def expanded(texts: Iterable[str], place: Place, literal: Collection[str] = ()) -> list[str]:
-    try:
+    with located(place):
         return expand_names(texts, literal)
-    except ValueError as error:
-        raise StudyError(place, str(error)) from None
 
 
 def known_names(

@@ -83,7 +83,7 @@ def load_study(path: str | Path, overrides: Sequence[str] = (), replications: in
     try:
         head = validated(StudyFile, document.root)
         factors = read_factors(head.factors)
-        conditions, uses = _conditions(head, factors)
+        conditions, uses = _conditions(head, factors, path.parent)
         if len(conditions) * head.replications > MAX_TOTAL_REPLICATIONS:
             raise StudyError(
                 ("replications",), f"the limit is {MAX_TOTAL_REPLICATIONS:,} over all conditions. Use fewer."
@@ -103,7 +103,7 @@ def load_study(path: str | Path, overrides: Sequence[str] = (), replications: in
 
 
 def _conditions(
-    head: StudyFile, factors: tuple[Factor, ...]
+    head: StudyFile, factors: tuple[Factor, ...], folder: Path
 ) -> tuple[tuple[Condition, ...], frozenset[tuple[str, Place]]]:
     body = {key: getattr(head, key) for key in Settings.model_fields}
     conditions, uses = [], set()
@@ -111,7 +111,7 @@ def _conditions(
         substitution = Substitution(levels)
         filled = substitution.filled(body)
         try:
-            conditions.append(Condition.of(head.seed, levels, filled))
+            conditions.append(Condition.of(head.seed, levels, filled, folder))
         except StudyError as error:
             involved = {name for name, place in substitution.uses if error.place[: len(place)] == place}
             context = "".join(f" (${name} is at its level {levels[name].name} here.)" for name in sorted(involved))

@@ -60,10 +60,14 @@ class Normal(Family):
     def moments(self, own: Moments, shifts: Shifts) -> tuple[Value, Value]:
         return own.mean + shifts[0], own.variance
 
+    def claims(self, given: Given) -> bool:
+        return "means" in given or (bool(given) and given.keys() <= set(self.population_keys))
+
     def read(self, given: Given) -> Described:
         if ("sds" in given) == ("variances" in given):
             raise GivenError((), "means need either sds or variances. Give one, such as sds: 1.")
         key, power = ("sds", 2) if "sds" in given else ("variances", 1)
+        given.setdefault("means", 0.0)
         values = given.by_class("means"), given.by_class(key, positive=True) ** power
         return Described({(kind, None): own for kind, own in zip(_kinds(given.is_outcome), values, strict=True)})
 

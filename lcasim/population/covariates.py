@@ -4,16 +4,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from lcasim.arrays import Floats
+from lcasim.distributions.shapes import Shape
+from lcasim.families.given import summing_to_one
 from lcasim.names import dummy_name
-from lcasim.study.document import Place, StudyError
-from lcasim.study.schema import CovariateSection
+from lcasim.study.document import Place, StudyError, located
+from lcasim.study.population_block import CovariateSection
 
 # Each distribution's keys, with their defaults; a key without one is required.
 _KEYS: dict[str, dict[str, Any]] = {
-    "normal": {"mean": 0.0, "sd": 1.0},
+    "normal": {"mean": 0.0, "sd": 1.0, "skewness": 0.0, "kurtosis": None},
     "uniform": {"low": 0.0, "high": 1.0},
     "bernoulli": {"p": 0.5},
     "choice": {"values": None, "probabilities": None},
@@ -30,6 +32,7 @@ class Covariate:
     scale: float = 1.0
     values: tuple[float | str, ...] = ()
     probabilities: tuple[float, ...] = ()
+    shape: tuple[float, float | None] | None = None  # skewness and kurtosis
 
     @property
     def is_text(self) -> bool:
@@ -44,19 +47,31 @@ class Covariate:
         """(cases, columns): the values at these quantiles."""
         if not self.values:
             standard = ndtri(quantiles.clip(1e-300, None)) if self.distribution == "normal" else quantiles
+            standard = Shape.of(*self.shape).transform(standard) if self.shape else standard
             return (self.location + self.scale * standard)[:, None]
         chosen = np.cumsum(self.probabilities)[:-1].searchsorted(quantiles, side="right")
         coding = np.eye(len(self.values))[:, 1:] if self.is_text else np.array(self.values, float)[:, None]
         return coding[chosen]
 
+    def of_normal(self, normals: Floats) -> Floats:
+        """Through a normal copula. For text, the rank of the value."""
+        values = self.at(ndtr(normals).clip(1e-16, 1 - 1e-16))
+        return values @ np.arange(1, values.shape[1] + 1) if self.is_text else values[:, 0]
+
 
 def read_covariate(name: str, section: CovariateSection, place: Place) -> Covariate:
     kind, given = section.distribution, section.model_dump(exclude_none=True, exclude={"distribution"})
     for key in sorted(given.keys() - _KEYS[kind].keys()):
-        raise StudyError((*place, key), f"a {kind} covariate takes only {' and '.join(_KEYS[kind])}. Remove {key}.")
+        raise StudyError(
+            (*place, key),
+            f"a {kind} covariate takes only {' and '.join(_KEYS[kind]).replace(' and ', ', ', len(_KEYS[kind]) - 2)}. Remove {key}.",
+        )
     keys = _KEYS[kind] | given
     if kind == "normal":
-        return Covariate(name, kind, keys["mean"], keys["sd"])
+        shape = (keys["skewness"], keys["kurtosis"]) if keys["skewness"] or keys["kurtosis"] else None
+        with located(place):
+            Shape.of(*shape or ())
+        return Covariate(name, kind, keys["mean"], keys["sd"], shape=shape)
     if kind == "uniform":
         if keys["high"] <= keys["low"]:
             raise StudyError(place, "high must be above low. Correct one of them.")
@@ -73,13 +88,6 @@ def read_covariate(name: str, section: CovariateSection, place: Place) -> Covari
         raise StudyError(
             (*place, "probabilities"), f"there are {len(chances)} for {len(values)} values. Give one each."
         )
-    chances = summing_to_one(chances, (*place, "probabilities"))
+    with located(place):
+        chances = summing_to_one(chances, ("probabilities",))
     return Covariate(name, kind, values=tuple(values), probabilities=tuple(chances))
-
-
-def summing_to_one(probabilities: list[float], place: Place) -> Floats:
-    """Rounded figures such as 0.33, 0.33, 0.33 are rescaled."""
-    total = sum(probabilities)
-    if abs(total - 1) > 0.0201:
-        raise StudyError(place, f"these probabilities sum to {total:g}. Make them sum to 1.")
-    return np.array(probabilities) / total

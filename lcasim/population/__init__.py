@@ -1,0 +1,1 @@
+"""Populations: from a study's `population` block to the data sets that it generates."""
