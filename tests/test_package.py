@@ -36,7 +36,7 @@ def test_imports_point_one_way():
 
 
 @pytest.mark.parametrize(
-    ("library", "home"), [("numba", "kernels"), ("yaml", "document.py"), ("matplotlib", "plots.py")]
+    ("library", "home"), [("numba", "kernels"), ("yaml", "document.py"), ("matplotlib", "plots")]
 )
 def test_a_library_has_one_home(library, home):
     users = [path for path in PACKAGE.rglob("*.py") if any(name.split(".")[0] == library for name in imports(path))]

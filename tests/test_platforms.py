@@ -10,7 +10,7 @@ from stored import MODEL, fit, store
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import lcasim
-from lcasim.report import plots
+from lcasim.report.plots import canvas
 from lcasim.simulation import tasks
 
 NAME = "χ² β≥0.9 größe ąę 中文 ы"
@@ -46,9 +46,9 @@ def test_exported_latex_compiles_whatever_the_names(cli, tmp_path):
 
 
 def test_a_plot_spells_out_what_no_font_has(monkeypatch, caplog):
-    monkeypatch.setattr(plots, "_fonts", lambda: ("DejaVu Sans",))
-    plots._warn_of_fonts.cache_clear()
-    assert plots._short("χ² 中") == "χ² U+4E2D"
+    monkeypatch.setattr(canvas, "_fonts", lambda: ("DejaVu Sans",))
+    canvas._warn_of_fonts.cache_clear()
+    assert canvas.short("χ² 中") == "χ² U+4E2D"
     assert "font" in caplog.text
 
 

@@ -1,18 +1,14 @@
 """report.html: one self-contained page for a study, and its tables as separate files."""
 
-from base64 import b64encode
 from collections.abc import Sequence
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader
-
 from lcasim.ownership import Outputs
 from lcasim.report import health, study_plots, study_sheets
-from lcasim.report.sheet import EXPORTS, Sheet
+from lcasim.report.exports import render, write_exports
+from lcasim.report.sheet import Sheet
 from lcasim.study.document import dump
 from lcasim.summary.reducer import MOST_FAILURES_LISTED, Summary
-
-MOST_ROWS = 2000
 
 
 def all_sheets(summary: Summary) -> dict[str, Sheet]:
@@ -37,13 +33,8 @@ def all_sheets(summary: Summary) -> dict[str, Sheet]:
 
 
 def report_page(summary: Summary) -> str:
-    environment = Environment(
-        loader=PackageLoader("lcasim.report", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["base64"] = lambda content: b64encode(
-        content if isinstance(content, bytes) else content.encode()
-    ).decode()
-    return environment.get_template("report.html.jinja").render(
+    return render(
+        "report.html.jinja",
         summary=summary,
         study=summary.study,
         source=dump(summary.study.document),
@@ -52,15 +43,8 @@ def report_page(summary: Summary) -> str:
         classification_plots=study_plots.classification_plot(summary),
         recovery_plots=study_plots.recovery_plots(summary),
         failures=list(health.failure_lines(summary, Path(), MOST_FAILURES_LISTED)),
-        exports=EXPORTS,
-        most_rows=MOST_ROWS,
     )
 
 
 def export_sheets(summary: Summary, folder: Path, formats: Sequence[str]) -> None:
-    sheets, outputs = all_sheets(summary), Outputs(folder)
-    texts = {f"tables/{name}.{ending}": EXPORTS[ending](sheet) for name, sheet in sheets.items() for ending in formats}
-    # A file that already has the very same text loses nothing, whoever wrote it.
-    outputs.check(name for name, text in texts.items() if not outputs.holds(name, text))
-    for name, text in texts.items():
-        outputs.write(name, text)
+    write_exports(list(all_sheets(summary).values()), Outputs(folder), formats)

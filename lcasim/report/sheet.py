@@ -38,6 +38,10 @@ class Sheet:
         runs = [(group, len(list(run))) for group, run in groupby(heading.group for heading in self.headings)]
         return runs if any(group for group, _ in runs) else []
 
+    @property
+    def flat_headings(self) -> list[str]:
+        return self.stub + [" ".join(filter(None, heading)) for heading in self.headings]
+
     def sparse_rows(self) -> list[tuple[list[str], list[Cell]]]:
         """The rows with each stub entry left blank where it repeats the one above, as journals print them."""
         rows, above = [], [""] * len(self.stub)
@@ -62,7 +66,7 @@ def counted(count: int, noun: str) -> str:
 
 def as_csv(sheet: Sheet) -> str:
     text = io.StringIO()
-    rows = [_flat_headings(sheet), *(stub + [cell.text for cell in cells] for stub, cells in sheet.rows)]
+    rows = [sheet.flat_headings, *(stub + [cell.text for cell in cells] for stub, cells in sheet.rows)]
     csv.writer(text, lineterminator="\n").writerows([spreadsheet_text(entry) for entry in row] for row in rows)
     return text.getvalue()
 
@@ -72,7 +76,7 @@ def as_markdown(sheet: Sheet) -> str:
         return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
 
     rows = [
-        [escaped(name) for name in _flat_headings(sheet)],
+        [escaped(name) for name in sheet.flat_headings],
         [":--"] * len(sheet.stub) + ["--:"] * len(sheet.headings),
     ]
     rows += _styled_rows(sheet, escaped, "**{}**")
@@ -99,10 +103,6 @@ def as_latex(sheet: Sheet) -> str:
 
 
 EXPORTS: dict[str, Callable[[Sheet], str]] = {"csv": as_csv, "md": as_markdown, "tex": as_latex}
-
-
-def _flat_headings(sheet: Sheet) -> list[str]:
-    return sheet.stub + [" ".join(filter(None, heading)) for heading in sheet.headings]
 
 
 def _styled_rows(sheet: Sheet, escaped: Callable[[str], str], bold: str) -> list[list[str]]:
