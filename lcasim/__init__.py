@@ -7,6 +7,7 @@ from lcasim.errors import InputError, LcasimError
 
 if TYPE_CHECKING:
     from lcasim.analysis.fitting import fit
+    from lcasim.analysis.prediction import predict
     from lcasim.api import generate, power, run
     from lcasim.report.fit_files import write_fit
     from lcasim.report.run_files import reduce
@@ -14,13 +15,26 @@ if TYPE_CHECKING:
     from lcasim.study.study import load_study
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "LcasimError", "check", "fit", "generate", "load_study", "power", "reduce", "run", "write_fit"]
+__all__ = [
+    "InputError",
+    "LcasimError",
+    "check",
+    "fit",
+    "generate",
+    "load_study",
+    "power",
+    "predict",
+    "reduce",
+    "run",
+    "write_fit",
+]
 
 # Imported on first use, so that `lcasim --help` needs no numerical library.
 _HOMES = {
     "check": "simulation.preview",
     "fit": "analysis.fitting",
     "load_study": "study.study",
+    "predict": "analysis.prediction",
     "reduce": "report.run_files",
     "write_fit": "report.fit_files",
     **dict.fromkeys(("generate", "power", "run"), "api"),

@@ -95,7 +95,7 @@ def _check(source: Assembled, left_out: Exclusions, cases: Dataset, models: Sequ
     for reason, count in left_out.counts().items():
         warn("Left out: %s of %s, where %s.", f"{count:,}", total, reason)
     for later in dict.fromkeys(model.later.specification.variables for model in models if model.later):
-        if count := np.count_nonzero(~cases.columns(later).has_covariates):
+        if count := int(np.count_nonzero(~cases.columns(later).has_covariates)):
             warn("Left out of the later step: %s of %s, where a covariate is missing.", f"{count:,}", total)
     for model in models:
         check_cases(source.read.where, cases, model, model.class_counts(plan.classes)[-1])

@@ -1,3 +1,4 @@
+# ruff: noqa: RUF009 (each default is a field)
 """What a user asks `fit` to do. The command's options and the function's arguments are both made from this."""
 
 import re

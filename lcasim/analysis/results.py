@@ -110,7 +110,7 @@ class FitResults:
     def covariance(self) -> pa.Table:
         """Of the chosen model's estimates that have a standard error. Column e3 belongs to the third row."""
         estimates = self.chosen.estimates if self.chosen else None
-        rows = np.flatnonzero(~np.isnan(estimates.errors)) if estimates else []
+        rows = np.flatnonzero(~np.isnan(estimates.errors)) if estimates else np.zeros(0, int)
         if estimates is None or not 0 < len(rows) <= MOST_COVARIANCES:
             return pa.schema(PARAMETER).empty_table()
         matrix = estimates.covariance(rows)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,50 @@ from lcasim.data.answers import category_key
 from lcasim.data.columns import ReadColumn, ReadData, Reading
 from lcasim.data.file import DataFile
 from lcasim.data.lists import ColumnNames
-from lcasim.data.long_form import Wide
+from lcasim.data.long_form import Wide, to_wide
 from lcasim.data.options import column_rules
 from lcasim.data.scales import known_order, natural_place
 from lcasim.errors import InputError, listing
 from lcasim.study.document import StudyError
 from lcasim.study.model_block import GrowthSection
+
+
+class LongForm(NamedTuple):
+    """The waves that a fit made of data in long form."""
+
+    waves: dict[str, list[str]]
+    times: tuple[float, ...] | None
+    time_columns: list[str]
+
+    @classmethod
+    def of(cls, wide: Wide, measures: Sequence[str]) -> "LongForm":
+        return cls({name: wide.waves[name] for name in measures}, wide.times, wide.time_columns)
+
+
+def wide_like(fitted: LongForm, long: ReadData, id: str, time: str) -> Wide:
+    """New cases in the fit's waves, whichever times they happen to have."""
+    wide, times = to_wide(long, id, time, list(fitted.waves)), long.columns[time].values
+    rows = np.flatnonzero((wide.case_of_row >= 0) & ~np.isnan(times))
+    rows = rows[np.lexsort((times[rows], wide.case_of_row[rows]))]
+    case, waves = wide.case_of_row[rows], len(next(iter(fitted.waves.values())))
+    if fitted.times is None:
+        wave, cause = (
+            np.arange(len(rows)) - np.searchsorted(case, case),
+            f"a case has more than the fit's {waves} waves",
+        )
+    else:
+        wave = np.where(np.isin(times[rows], fitted.times), np.searchsorted(fitted.times, times[rows]), waves)
+        cause = f"the fit had no wave at this {time}"
+    for row in rows[wave >= waves][:1]:
+        raise InputError(f"{long.place(row)}: {cause}. Delete the row, or fit the model again with it.")
+    columns = dict(wide.data.columns)
+    for name, names in (fitted.waves | ({} if fitted.times else {time: fitted.time_columns})).items():
+        codes = np.full((waves, wide.data.rows), -1, long.columns[name].codes.dtype)
+        codes[wave, case] = long.columns[name].codes[rows]
+        columns |= {
+            new: replace(long.columns[name], name=new, codes=own) for new, own in zip(names, codes, strict=True)
+        }
+    return Wide(replace(wide.data, columns=columns), *fitted, wide.case_of_row)
 
 
 def wide_roles(roles: Roles, waves: dict[str, list[str]], time_columns: Sequence[str]) -> Roles:

@@ -14,7 +14,10 @@ from lcasim import __version__
 from lcasim.cli import cluster, studies
 from lcasim.errors import InputError, LcasimError
 
-DATA_COMMANDS = {"fit": "Fit mixture models to your own file."}
+DATA_COMMANDS = {
+    "fit": "Fit mixture models to your own file.",
+    "predict": "Give new cases their classes, by a fitted model.",
+}
 
 
 class _Commands(click.Group):

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -19,8 +19,8 @@ from lcasim.data.file import DataFile
 from lcasim.data.source import Decimal, Source, Values, as_arrow
 from lcasim.data.writers import Saved
 from lcasim.errors import InputError, listing
-from lcasim.files import replacing
 from lcasim.names import folded
+from lcasim.ownership import Outputs
 
 _WRITERS: dict[str, Callable[[Path, list[Saved], Source], None]] = {
     ".csv": writers.write_csv,
@@ -36,10 +36,13 @@ _RESERVED = {
 }
 
 
-def check_ending(path: Path) -> None:
-    """Refuse a `path` whose format cannot be written. Call it before a long fit."""
+def check_target(path: Path, inputs: Iterable[Path]) -> Outputs:
+    """Refuse a `path` whose format cannot be written, that is an input, or that is not lcasim's to replace."""
     if path.suffix.lower() not in _WRITERS:
         raise InputError(f"{path}: give the file one of these endings: {listing(_WRITERS)}.")
+    outputs = Outputs(path.parent, inputs)
+    outputs.check([path.name])
+    return outputs
 
 
 def save_with(
@@ -52,10 +55,10 @@ def save_with(
         read: What was read from it, which says which rows are cases.
         added: The further columns, as arrays or lists with an entry for each row of `read`. NaN or None is missing.
             A name that the file already has gets a number, as in class_2.
-        path: Where to write. Its ending gives the format. A file that is there is replaced.
+        path: Where to write. Its ending gives the format. Only a file that lcasim wrote is replaced.
         labels: Descriptions of the added columns, for the formats that keep them.
     """
-    check_ending(path)
+    outputs = check_target(path, [Path(file.source.where)])
     source, suffix = file.source, path.suffix.lower()
     body = source.load(range(len(source.names)))
     columns = [
@@ -75,7 +78,7 @@ def save_with(
         old._replace(name=new, label=old.label or (old.name if old.name != new else None))
         for old, new in zip(columns, names, strict=True)
     ]
-    with replacing(path) as temporary:
+    with outputs.writing(path.name) as temporary:
         try:
             _WRITERS[suffix](temporary, columns, replace(source, where=str(path)))
         except pa.ArrowException as error:

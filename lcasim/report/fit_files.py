@@ -1,41 +1,76 @@
 """What `lcasim fit --out` writes."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import pyarrow.parquet as pq
 
-from lcasim.analysis.results import FitResults, ModelFit
+from lcasim import __version__
+from lcasim.analysis.prediction import MODEL_FILE, stored_model
+from lcasim.analysis.request import OPTIONS, flag, one_of, words
+from lcasim.analysis.results import FitResults
+from lcasim.data.lists import Names
 from lcasim.errors import InputError
+from lcasim.families import FAMILIES
 from lcasim.ownership import Outputs
+from lcasim.report.exports import as_workbook, render, write_exports
+from lcasim.report.fit_sheets import Section, fit_sections, sheets_in
+from lcasim.report.sheet import EXPORTS
+from lcasim.versions import ENGINE
 
-_PLOTTED_CRITERIA = ("aic", "bic", "sabic", "icl")
+_REPORT = "report.html"
 _TABLES = ("fits", "estimates", "tests", "differences", "covariance", "residuals")
-_PLOTS = ("criteria.png", "profile.png")
+TABLE_FILES = [f"{name}.parquet" for name in (*_TABLES, "posteriors")]
+_PLOTS = ("criteria", "profile", "trajectories", "transitions")
+_IMAGE_FORMATS, _EXPORT_FORMATS = ("png", "svg", "pdf"), (*EXPORTS, "xlsx")
 
 
-def check_fit_folder(folder: Path, plots: bool = False, inputs: Iterable[Path] = ()) -> Outputs:
-    """Refuses if a table, or with `plots` a plot, would replace a file that is not an earlier fit's, or is an input."""
-    outputs, tables = Outputs(folder, inputs), [f"{name}.parquet" for name in (*_TABLES, "posteriors")]
+def check_fit_folder(
+    folder: Path, inputs: Iterable[Path], plots: bool, plot_format: Names, export: Names
+) -> tuple[Outputs, list[str], list[str]]:
+    """Refuses if an output would replace an input, or a file that is not an earlier fit's. Also reads the formats."""
+    images = [one_of("--plot-format", word, _IMAGE_FORMATS) for word in words("--plot-format", plot_format)] * plots
+    exports = [one_of("--export", word, _EXPORT_FORMATS) for word in words("--export", export)]
+    outputs = Outputs(folder, inputs)
     if (folder / "run.json").exists():
         raise InputError(f"{folder} holds a study's results, which this would overwrite. Choose another --out.")
-    outputs.adopt_beside("fits.parquet", [*tables, *_PLOTS])
-    outputs.check([*tables, *_PLOTS * plots])
-    return outputs
+    names = [*TABLE_FILES, MODEL_FILE]
+    outputs.adopt_beside("fits.parquet", [*names, *(f"{name}.png" for name in _PLOTS)])
+    outputs.check([*names, _REPORT, *(f"{name}.{ending}" for name in _PLOTS for ending in images)])
+    return outputs, images, exports
 
 
-def write_fit(results: FitResults, folder: str | Path, plots: bool = True) -> None:
-    """Write the tables of `lcasim.fit`, the chosen model as a study file, and the plots.
+def write_fit(
+    results: FitResults, folder: str | Path, plots: bool = True, *, plot_format: Names = "png", export: Names = ()
+) -> None:
+    """Write a fit's tables, its report and plots, and the chosen model for `predict` and as a study file.
 
     Args:
         results: What `lcasim.fit` returned.
         folder: Where to write. Whatever an earlier fit wrote there is replaced or deleted.
-        plots: Whether to draw the plots.
+        plots: Whether to draw the plots, as files and in the report.
+        plot_format: Any of png, svg and pdf, for the plots' own files.
+        export: Any of csv, md, tex and xlsx, in which to write the report's tables into tables/ too.
     """
-    outputs = check_fit_folder(Path(folder), plots, [Path(results.source.read.where)])
-    for name in _PLOTS:
+    inputs = [Path(results.source.read.where)]
+    outputs, images, exports = check_fit_folder(Path(folder), inputs, plots, plot_format, export)
+    sections = fit_sections(results)
+    exported = write_exports(sheets_in(sections), outputs, exports)
+    earlier = [f"tables/{path.name}" for path in outputs.folder.glob("tables/*") if path.stat().st_size]
+    earlier += [*(f"{name}.{ending}" for name in _PLOTS for ending in _IMAGE_FORMATS), MODEL_FILE, _REPORT]
+    for name in set(earlier) - set(exported):
         outputs.remove(name)
+    _write_tables(results, outputs)
+    if stored := stored_model(results):
+        outputs.write(MODEL_FILE, stored)
+    _write_study(outputs, None)
+    outputs.write(_REPORT, _page(results, sections, _write_plots(results, outputs, images) if plots else {}))
+
+
+def _write_tables(results: FitResults, outputs: Outputs) -> None:
     for name in _TABLES:
         outputs.write(f"{name}.parquet", getattr(results, name))
     parts = results.posterior_parts()
@@ -44,11 +79,6 @@ def write_fit(results: FitResults, folder: str | Path, plots: bool = True) -> No
         writer.write_table(first)
         for part in parts:
             writer.write_table(part)
-    study = None
-    if (chosen := results.chosen) and chosen.estimates:
-        for name, png in _plots(results, chosen) if plots else ():
-            outputs.write(f"{name}.png", png)
-    _write_study(outputs, study)
 
 
 def _write_study(outputs: Outputs, text: str | None) -> None:
@@ -65,26 +95,35 @@ def _write_study(outputs: Outputs, text: str | None) -> None:
     outputs.write(f"{stem}.yaml", text)
 
 
-def _plots(results: FitResults, chosen: ModelFit) -> Iterator[tuple[str, bytes]]:
-    from lcasim.report.plots import Point, line_plot
+def _write_plots(results: FitResults, outputs: Outputs, images: Sequence[str]) -> dict[str, list[dict[str, Any]]]:
+    """Returns them for the page, by section."""
+    from lcasim.report.fit_plots import fit_plots
 
-    several = results.has_several_models
-    criteria = [
-        Point(name.upper(), entry.model.name, entry.classes, entry.row.get(name))
-        if several
-        else Point("criterion (lower is better)", name.upper(), entry.classes, entry.row.get(name))
-        for name in (_PLOTTED_CRITERIA[:2] if several else _PLOTTED_CRITERIA)
-        for entry in results.entries
-    ]
-    yield "criteria", line_plot(criteria, "classes")
+    by_section: dict[str, list[dict[str, Any]]] = {}
+    for plot in fit_plots(results):
+        png = plot.draw("png")
+        by_section.setdefault(plot.section, []).append({"caption": plot.caption, "png": png})
+        for ending in images:
+            outputs.write(f"{plot.name}.{ending}", png if ending == "png" else plot.draw(ending))
+    return by_section
 
-    assert chosen.estimates is not None
-    levels = {item.name: item.levels for item in chosen.model.first.variables.items}
-    profile = []
-    for label, value, error in chosen.estimates.rows():
-        own = levels.get(str(label.variable), ())
-        if label.kind == "mean" or (label.kind == "probability" and (len(own) > 2 or label.level == own[-1])):
-            share = chosen.estimates.values[(label.class_number or 1) - 1]
-            name = f"{label.variable} = {label.level}" if own else str(label.variable)
-            profile.append(Point(label.kind, f"class {label.class_number} ({share:.0%})", name, value, error))
-    yield "profile", line_plot(profile, "")
+
+def _page(results: FitResults, sections: list[Section], plots: dict[str, list[dict[str, Any]]]) -> str:
+    request, sheets = results.request, sheets_in(sections)
+    given = {FAMILIES[family].option: names for family, names in request.indicators.items()}
+    given |= {name: getattr(request, name) for name in OPTIONS if name not in given} | asdict(request.reading)
+    provenance = {flag(name): text for name, value in given.items() if (text := _typed(value))}
+    provenance["Made with"] = f"lcasim {__version__}, estimator {ENGINE.estimator}"
+    return render(
+        "fit.html.jinja",
+        title=f"Fit of {Path(results.source.read.where).name}",
+        sections=sections,
+        sheets={sheet.name: sheet for sheet in sheets},
+        plots=plots,
+        workbook=as_workbook(sheets),
+        provenance=provenance,
+    )
+
+
+def _typed(value: object) -> str:
+    return "; ".join(map(str, value)) if isinstance(value, list | tuple) else "" if value is None else str(value)

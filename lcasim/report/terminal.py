@@ -12,7 +12,7 @@ from rich.text import Text
 from lcasim.report.sheet import Sheet
 
 MOST_ROWS = 400
-_PROSE_WIDTH = 100
+PROSE_WIDTH = 100
 
 
 def show(parts: Iterable[Sheet | str]) -> None:
@@ -26,7 +26,7 @@ def show(parts: Iterable[Sheet | str]) -> None:
             console.print(_table(part))
             cut = f"The first {MOST_ROWS} of {len(part.rows):,} rows are shown. " if len(part.rows) > MOST_ROWS else ""
             if cut or part.note:
-                console.print(_plain(textwrap.fill(cut + part.note, _PROSE_WIDTH), "dim"))
+                console.print(_plain(textwrap.fill(cut + part.note, PROSE_WIDTH), "dim"))
 
 
 def _plain(text: str, style: str = "") -> Text:
