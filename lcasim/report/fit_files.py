@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from lcasim import __version__
+from lcasim.analysis.pilot import pilot_study
 from lcasim.analysis.prediction import MODEL_FILE, stored_model
 from lcasim.analysis.request import OPTIONS, flag, one_of, words
 from lcasim.analysis.results import FitResults
@@ -66,7 +67,7 @@ def write_fit(
     _write_tables(results, outputs)
     if stored := stored_model(results):
         outputs.write(MODEL_FILE, stored)
-    _write_study(outputs, None)
+    _write_study(outputs, results.chosen and pilot_study(results, results.chosen))
     outputs.write(_REPORT, _page(results, sections, _write_plots(results, outputs, images) if plots else {}))
 
 

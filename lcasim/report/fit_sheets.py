@@ -10,8 +10,8 @@ from lcasim.report import fit_estimates
 from lcasim.report.fit_cells import fit_name, p_text
 from lcasim.report.fit_classes import class_sheets
 from lcasim.report.fit_comparison import comparison_parts, data_parts
-from lcasim.report.fit_identification import identifying_constraints
 from lcasim.report.layout import figures, listed
+from lcasim.report.model_words import describe_model
 from lcasim.report.sheet import Sheet, number
 from lcasim.report.terminal import PROSE_WIDTH
 
@@ -27,6 +27,7 @@ class Section(NamedTuple):
 def fit_sections(results: FitResults) -> list[Section]:
     sections = [
         Section("data", "Data", list(data_parts(results))),
+        Section("models", "Models", list(_models(results))),
         Section("enumeration", "Number of classes", list(comparison_parts(results))),
     ]
     chosen, source = results.chosen, results.source
@@ -66,19 +67,23 @@ def fit_report(results: FitResults) -> Iterator[Sheet | str]:
             yield gap + textwrap.fill(part, PROSE_WIDTH, break_on_hyphens=False) if isinstance(part, str) else part
 
 
+def _models(results: FitResults) -> Iterator[str]:
+    if results.has_several_models and results.request.model:
+        for name, model in {entry.model.name: entry.model for entry in results.entries}.items():
+            yield f"{name}: {' '.join(describe_model(model))}"
+
+
 def _model_sentences(results: FitResults, chosen: ModelFit, solution: Solution) -> Iterator[str]:
     model, reason = chosen.model, "as asked" if results.choose.isdecimal() else f"by {results.choose.upper()}"
     yield f"{'Fitted' if len(results.entries) == 1 else f'Chosen {reason}'}: {fit_name(results, chosen)}."
     if chosen.row["problem"] and len(results.entries) > 1:
         yield f"! It has a problem: {chosen.row['problem']}."
-    if later := model.later:
-        errors = f", with {later.standard_errors} standard errors" * (later.method in ("ml", "bch"))
-        yield f"Method: {later.method}{errors}. The class counts are compared in step 1."
+    yield " ".join(describe_model(model))
+    if model.later:
+        yield "The class counts are compared in step 1, and the later step leaves the classes as they are."
     elif model.whole.outcomes or model.whole.class_on:
         others = "outcomes" if model.whole.outcomes else "covariates"
-        yield f"Method: one_step, so the {others} help to define the classes."
-    if constraints := list(identifying_constraints(model.first, chosen.classes)):
-        yield f"To identify it, lcasim set these constraints: {'; '.join(constraints)}."
+        yield f"Fitted in one step (one_step), so the {others} help to define the classes."
     if model.first.free_cells() is not None:
         yield from _table_fit(chosen, solution)
 
