@@ -133,6 +133,8 @@ class Structure:
         site = Site(table, specification, variable, c + 1, self._leans[c], at_zero, rebasing)
         if name in self._right_answers:
             own = family.with_probabilities([1 - self._right_answers[name][c], self._right_answers[name][c]])
+            # Guess and slip hold where the covariates are 0.
+            own = family.with_probabilities(family.probabilities(own, [-shift for shift in at_zero]))
         else:
             own = family.declare(site)
         family.report(site, own, typical.shifts(self._typical, self._traits.distributions[c].values(self._typical)))
