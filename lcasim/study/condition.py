@@ -42,7 +42,8 @@ class Condition:
         plan = _plan(settings, population)
         catalogue = Catalogue(population.variables, population.specification.outcomes, folder=folder)
         models = {
-            name: resolve_model(name, block, catalogue, ("models", name)) for name, block in settings.models.items()
+            name: _with_true_profiles(resolve_model(name, block, catalogue, ("models", name)), population)
+            for name, block in settings.models.items()
         }
         for name, model in models.items():
             check_class_counts(model, plan.classes, ("models", name))
@@ -107,6 +108,17 @@ class Condition:
     def generate(self, replication: int) -> Sample:
         """A replication's data set and true classes."""
         return self.population.sample(stream(self.stream_key, replication, "data"))
+
+
+def _with_true_profiles(model: Model, population: Population) -> Model:
+    """With the attributes in the population's order, so that a class number means the same profile in both."""
+    own, real = model.whole.attributes, population.specification.attributes
+    if not (own and real and dict(own.items).keys() == dict(real.items).keys()):
+        return model
+    ordered = own._replace(items=tuple((name, dict(own.items)[name]) for name, _ in real.items))
+    return replace(
+        model, whole=replace(model.whole, attributes=ordered), first=replace(model.first, attributes=ordered)
+    )
 
 
 def _plan(settings: Settings, population: Population) -> Plan:

@@ -14,7 +14,7 @@ from lcasim.labels import Label
 from lcasim.mixture.structure import Regression, correlated_groups
 from lcasim.model.specification import Specification
 from lcasim.truth.averages import Grid, Projection, Truth, by_class, effects_by_label
-from lcasim.truth.traits import Counterpart
+from lcasim.truth.traits import Counterpart, is_as_generated
 
 _QUANTILES = (np.arange(20_000) + 0.5) / 20_000
 
@@ -32,7 +32,7 @@ class Responses:
         projections: dict[str, Projection] = {}
         for name, variable in self._model.variables.named.items():
             traits = self._model.traits_of[name]
-            is_exact = variable == self._real.variables.named[name] and all(trait in self._matched for trait in traits)
+            is_exact = is_as_generated(self._grid, variable) and all(trait in self._matched for trait in traits)
             if FAMILIES[variable.family].linear and (is_exact or not traits):
                 projections[name] = self._projection(name, is_exact)
                 found |= self._linear_values(name, projections[name], is_exact)
@@ -41,7 +41,7 @@ class Responses:
             elif not traits and not self._model.covariates_of(name):
                 found |= self._marginal_values(name)
         for first, second in (pair for group in correlated_groups(self._model) for pair in combinations(group, 2)):
-            if all(self._real.variables.named[name] == self._model.variables.named[name] for name in (first, second)):
+            if all(is_as_generated(self._grid, self._model.variables.named[name]) for name in (first, second)):
                 shared = self._mean(first, projections[first].residuals * projections[second].residuals)
                 found |= by_class(Label("covariance", 1, first, second), shared + self._covariances(first, second))
         return found
@@ -103,6 +103,19 @@ class Responses:
                     label._replace(level=level): value
                     for label, value in effects_by_label(name, {covariate: np.zeros(len(self._classes))}).items()
                 }
+        growth = self._real.traits.growth
+        return found | self._at_mean_times(name) if growth and growth.has_own_times else found
+
+    def _at_mean_times(self, name: str) -> Truth:
+        """Where each case has its own times, an item's probabilities are reported at their means."""
+        variable, mixture, found = self._real.variables.named[name], self._grid.mixture, Truth()
+        if variable.levels and self._real.traits_of[name]:
+            zeros = dict.fromkeys(self._grid.x, 0.0)
+            for c, regressions in enumerate(mixture.regressions(self._grid.covariates.mean(axis=0, keepdims=True))):
+                shifts = regressions[name].shifts(zeros, mixture.parts.traits[c].values(zeros))
+                probabilities = np.ravel(FAMILIES[variable.family].probabilities(regressions[name].own, shifts))
+                for level, p in zip(variable.levels, probabilities.tolist(), strict=True):
+                    found[Label("probability", c + 1, name, level)] = p
         return found
 
     def _origin_shift(self, name: str, c: int) -> float:

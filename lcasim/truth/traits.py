@@ -1,16 +1,23 @@
 """The true values of a model's traits, in the origin and scale that the model gives them."""
 
+from collections.abc import Callable
 from itertools import combinations_with_replacement
+from operator import neg
 from typing import NamedTuple
 
 import numpy as np
 
 from lcasim.arrays import Floats
+from lcasim.formulas.functions import log
 from lcasim.labels import Label
 from lcasim.latent.trait_covariances import covariance_label
 from lcasim.latent.trait_scales import anchors
+from lcasim.mixture.structure import structure_of
 from lcasim.model.specification import Specification
+from lcasim.model.variables import Variable
 from lcasim.truth.averages import Grid, Truth, by_class, effects_by_label
+
+_LOCATIONS: dict[str, Callable[[float], float]] = {"mean": float, "rate": log, "threshold": neg}
 
 
 class Counterpart(NamedTuple):
@@ -21,27 +28,64 @@ class Counterpart(NamedTuple):
     scale: Floats
 
 
-def counterparts(grid: Grid, model: Specification) -> dict[str, Counterpart]:
-    """For those of the model's traits that the population has: by their name, or else by their indicators."""
-    real, found = grid.population.specification.traits, {}
+def is_as_generated(grid: Grid, variable: Variable) -> bool:
+    """Whether a model's variable is the population's, neither cut into categories nor taken for another family."""
+    population = grid.population
+    return variable == population.specification.variables.named[variable.name] and variable.name not in population.cuts
+
+
+def counterparts(grid: Grid, model: Specification, known: Truth) -> dict[str, Counterpart]:
+    """For those of the model's traits that the population has. `known` has the population's own figures."""
+    found = {}
     for trait, indicators in model.traits.indicators.items():
-        if trait in dict(model.traits.factors):
-            alike = [name for name, own in real.factors if name == trait] or [
-                name for name, own in real.factors if set(own) & set(model.indicators) == set(indicators)
-            ]
-        else:
-            alike = [trait] if _is_same_curve(grid, model) else []
-        for name in alike[:1]:
-            own, projection = anchors(model, trait), grid.projection(_means(grid, name), model, trait)
-            variances = _values(grid, Label("trait_variance", 1, name)) + grid.mean(projection.residuals**2)
-            with np.errstate(divide="ignore"):
-                scale = 1 / np.sqrt(variances) if own.unit_variance else np.ones(len(variances))
-            scale = _values(grid, Label("loading", 1, own.marker, name)) if own.marker else scale
-            scale = np.full(len(scale), scale[-1]) if model.traits.loadings == "equal" and own.unit_variance else scale
-            origin = {"every": projection.intercepts, "last": projection.intercepts[-1]}.get(str(own.zero_mean), 0.0)
-            if np.isfinite(scale).all() and scale.all():
-                found[trait] = Counterpart(name, origin + 0 * scale, scale)
+        name = _name_in_population(grid, model, trait)
+        if name is None or not all(is_as_generated(grid, model.variables.named[one]) for one in indicators):
+            continue
+        is_level = trait == "intercept" and trait not in dict(model.traits.factors)
+        level = _common_location(grid, known, indicators) if is_level else np.zeros(grid.population.classes)
+        projection = grid.projection(_means(grid, name), model, trait)
+        variances = _values(grid, Label("trait_variance", 1, name)) + grid.mean(projection.residuals**2)
+        scale, means = _scale(grid, model, trait, name, variances), projection.intercepts + level
+        zero = {"every": means, "last": means[-1]}.get(str(anchors(model, trait).zero_mean), 0.0)
+        if np.isfinite([scale, level]).all() and scale.all():
+            found[trait] = Counterpart(name, zero - level, scale)
     return found
+
+
+def _name_in_population(grid: Grid, model: Specification, trait: str) -> str | None:
+    """A factor is found by its name, or else by its indicators."""
+    if trait not in dict(model.traits.factors):
+        return trait if _is_same_curve(grid, model) else None
+    factors, indicators = dict(grid.population.specification.traits.factors), set(model.traits.indicators[trait])
+    alike = (name for name, own in factors.items() if set(own) & set(model.indicators) == indicators)
+    return trait if trait in factors else next(alike, None)
+
+
+def _common_location(grid: Grid, known: Truth, waves: tuple[str, ...]) -> Floats:
+    """What the waves' own means, rates or thresholds add to a growth intercept. NaN if that differs over the waves."""
+    locations = np.zeros((grid.population.classes, len(waves)))
+    for label, value in reversed(known.items()):  # so that an item's first threshold decides
+        if label.variable in waves and label.kind in _LOCATIONS and label.class_number:
+            locations[label.class_number - 1, waves.index(label.variable)] = _LOCATIONS[label.kind](value)
+    return np.where(np.ptp(locations, axis=1) < 1e-9, locations[:, 0], np.nan)
+
+
+def _scale(grid: Grid, model: Specification, trait: str, name: str, variances: Floats) -> Floats:
+    own, classes = anchors(model, trait), len(variances)
+    if own.marker:
+        marker = Label("loading", classes, own.marker, trait)
+        return _values(grid, marker._replace(level=name)) / _anchor_value(model, marker)
+    if not own.unit_variance:
+        return np.ones(classes)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scale = np.sqrt(_anchor_value(model, Label("trait_variance", classes, trait)) / variances)
+    return np.full(classes, scale[-1]) if model.traits.loadings == "equal" else scale
+
+
+def _anchor_value(model: Specification, label: Label) -> float:
+    """The figure that gives a trait its scale is 1, unless a constraint says otherwise."""
+    value = structure_of(model, label.class_number or 1).table.reported[label].value
+    return value if isinstance(value, float) and value else 1.0
 
 
 def trait_values(grid: Grid, model: Specification, matched: dict[str, Counterpart]) -> Truth:

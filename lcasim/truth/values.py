@@ -17,7 +17,7 @@ def true_values(population: Population, model: Model) -> Floats:
     """In the order of the model's labels, with NaN where there is none."""
     grid, whole, real = Grid(population), model.whole, population.specification
     known = {label: float(row.value) for label, row in population.mixture.structure.table.reported.items()}
-    matched = counterparts(grid, whole)
+    matched = counterparts(grid, whole, known)
     found = Responses(grid, whole, matched, known).values() | trait_values(grid, whole, matched)
     found |= _membership(grid, whole, known) | _transitions(grid, whole, known)
     labels = model.labels(population.classes)
