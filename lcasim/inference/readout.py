@@ -7,6 +7,7 @@ import numpy as np
 
 from lcasim.arrays import Floats, Integers
 from lcasim.inference.solution import Solution
+from lcasim.inference.survey import score_covariance
 from lcasim.kernels.calculator import Calculator
 from lcasim.labels import Label
 from lcasim.latent.attributes import profiles
@@ -77,8 +78,11 @@ class Readout:
             priors = odds / odds.sum(axis=0)
             weighted = priors * (data.weights / data.weights.sum())
             values[shares] = weighted.sum(axis=1)
-            sampling[rows] = (((sums @ weighted) * (sums @ priors)).sum(axis=1) - (sums @ values[shares]) ** 2).clip(0)
-            sampling /= data.weights.sum()
+            deviations = sums @ (priors - values[shares][:, None]) / data.weights.sum()
+            if data.design:
+                sampling[rows] = np.diagonal(score_covariance(data, [(slice(None), deviations)]))
+            else:
+                sampling[rows] = (deviations**2 @ data.weights).clip(0)
             if jacobian is not None:  # d share[c] / d logit[q, k] = the mean of prior[c] (1[c is k] - prior[k]) x[q]
                 rates = np.hstack([np.diag(weighted @ own) - (weighted * own) @ priors.T for own in predictors])
                 jacobian[shares] = rates @ jacobian[logits]

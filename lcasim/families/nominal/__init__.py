@@ -77,6 +77,9 @@ class Nominal(Family):
         """The levels are 0 and 1 for a binary item, and count from 1 where the categories are listed."""
         if len(given) > 1:
             raise GivenError((), "give either thresholds or probabilities.")
+        for key in (key for key in given if not given.is_nested(key) and np.size(given[key]) not in (1, given.classes)):
+            counts = f"there are {len(given[key])} values for {given.classes} classes"
+            raise GivenError((key,), f"{counts}. Give one for each class or, for more categories, a list: [[...]].")
         if given.is_nested("probabilities"):
             rows = enumerate(given.rows("probabilities", 0, 1))
             table, first = np.array([summing_to_one(row, ("probabilities", c)) for c, row in rows]), 1
