@@ -1,11 +1,13 @@
-"""Small designs, and a likelihood written as plainly as possible to hold the fast one to."""
+"""Small studies, and short ways to fit them."""
 
 from concurrent.futures import Future
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import multivariate_normal
 
+from lcasim.selection.comparison import compare_class_counts
+from lcasim.selection.plan import Plan
+from lcasim.simulation.classification import overlaps
 from lcasim.study.condition import Condition
 from lcasim.study.document import parse
 
@@ -58,25 +60,21 @@ def condition(text, **sections):
     return Condition.of(0, {}, (parse(text, "test").root or {}) | sections)
 
 
-def plain_logliks(mixture, data):
-    """Each case's log-likelihood, a case, a class and an indicator at a time."""
-    first, logliks = data.variables.first_category, []
-    for answers, measures, covariates in zip(data.answers, data.measures, data.covariates, strict=True):
-        x, seen = covariates - mixture.origin, ~np.isnan(measures)
-        logs = mixture.class_logits + mixture.class_slopes @ x
-        logs -= np.logaddexp.reduce(logs)
-        for c in range(mixture.classes):
-            for j in np.flatnonzero(answers >= 0):
-                own = slice(first[j], first[j + 1])
-                odds = mixture.probabilities[c, own] * np.exp(mixture.item_slopes[own] @ x)
-                logs[c] += np.log(odds[answers[j]] / odds.sum())
-            if seen.any():
-                mean = mixture.means[c] + mixture.measure_slopes @ x
-                logs[c] += multivariate_normal.logpdf(
-                    measures[seen], mean[seen], mixture.covariances[c][np.ix_(seen, seen)]
-                )
-        logliks.append(np.logaddexp.reduce(logs))
-    return np.array(logliks)
+def fitted(design, model=None, data=None, true_classes=None):
+    """The candidate with the true class count, on the first replication or on `data`, numbered as the true classes."""
+    model = model or design.models[0]
+    if data is None:
+        data, true_classes = design.generate(1)
+    data = data.columns(model.first.variables)
+
+    def merits(solution):
+        return None if true_classes is None else overlaps(solution, true_classes[:, data.usable])
+
+    return next(compare_class_counts(model, data.usable_cases(), Plan((design.true_classes,)), "test", merits))
+
+
+def by_name(estimates):
+    return dict(zip(estimates.labels, estimates.values, strict=True))
 
 
 def jacobian(function, point, step=1e-5):

@@ -13,12 +13,37 @@ import pytest
 from support import CONFIGS
 
 import lcasim
+from lcasim.families import FAMILIES
 
 ROOT = CONFIGS.parent
 PACKAGE = ROOT / "lcasim"
 BASE = ["__init__", "arrays", "errors", "labels", "names", "streams", "versions", "files", "ownership", "progress"]
-LAYERS = [*BASE, "startup", "examples", "distributions", "mixture", "estimation", "selection", "columns", "store"]
-LAYERS += ["data", "study", "summary", "simulation", "analysis", "report", "resolved", "api", "cli", "__main__"]
+LAYERS = [
+    *BASE,
+    "startup",
+    "examples",
+    "distributions",
+    "formulas",
+    "kernels",
+    "model",
+    "families",
+    "latent",
+    "mixture",
+]
+LAYERS += [
+    "estimation",
+    "inference",
+    "selection",
+    "columns",
+    "store",
+    "data",
+    "study",
+    "truth",
+    "summary",
+    "simulation",
+]
+LAYERS += ["analysis", "report", "resolved", "api", "cli", "__main__"]
+SAME_LAYER = {"population": "study"}  # a population is read from a study's keys, and is part of its conditions
 
 
 def imports(path):
@@ -27,17 +52,27 @@ def imports(path):
             yield from [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
 
 
+def height(layer):
+    return LAYERS.index(SAME_LAYER.get(layer, layer))
+
+
 def test_imports_point_one_way():
     for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
         layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         for module in imports(path):
             if module.startswith("lcasim."):
-                assert LAYERS.index(module.split(".")[1]) <= LAYERS.index(layer), f"{path} imports {module}"
+                assert height(module.split(".")[1]) <= height(layer), f"{path} imports {module}"
 
 
-@pytest.mark.parametrize(
-    ("library", "home"), [("numba", "kernels"), ("yaml", "document.py"), ("matplotlib", "plots")]
-)
+def test_nothing_outside_the_families_names_one():
+    """By importing it, looking it up, or comparing a variable's family with its name."""
+    names = "|".join(FAMILIES)
+    naming = re.compile(rf"""families\.({names})\b|FAMILIES\[["']|(family|Variable\()[^\n]*["']({names})["']""")
+    for path in set(PACKAGE.rglob("*.py")) - set((PACKAGE / "families").rglob("*.py")):
+        assert not naming.search(path.read_text()), path
+
+
+@pytest.mark.parametrize(("library", "home"), [("numba", "kernels"), ("yaml", "document.py"), ("matplotlib", "plots")])
 def test_a_library_has_one_home(library, home):
     users = [path for path in PACKAGE.rglob("*.py") if any(name.split(".")[0] == library for name in imports(path))]
     assert users
