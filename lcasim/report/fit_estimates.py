@@ -10,7 +10,7 @@ from lcasim.families import FAMILIES
 from lcasim.inference.estimates import Estimates
 from lcasim.inference.wald import pairwise_differences, two_sided_p
 from lcasim.labels import Label
-from lcasim.model.specification import Specification
+from lcasim.model.specification import GROWTH_TERMS, Specification
 from lcasim.report.fit_cells import Z_95, class_headings, estimate_cell, p_text, with_error
 from lcasim.report.fit_classes import rows_of
 from lcasim.report.sheet import Cell, Heading, Sheet, number
@@ -27,10 +27,11 @@ _TITLES = {
 }
 _SECOND_COLUMNS = {"loading": "on", "attribute_effect": "attributes", "trait_covariance": "with", "covariance": "with"}
 _SHOWN_ELSEWHERE = ("mastery", "guess", "slip", "outcome_difference")
+_CHANCES = ("probability", "outcome_mean")  # for an item
 _MOST_PROFILES = 8  # of mastery, for which each item's probabilities still fit across a page
 _HYPOTHESES = {
     "outcome": "{variable} is alike in all classes",
-    "class_on": "{covariate} has no effect on class",
+    "class_on": "{covariate} has no effect on class{when}",
     "slope": "{covariate} has one slope on {variable} in all classes",
 }
 
@@ -72,7 +73,8 @@ def is_listed(label: Label, specification: Specification, classes: int) -> bool:
 def _by_class(chosen: ModelFit, estimates: Estimates, source: Assembled, rows: list[int]) -> Sheet:
     """One column stands for all the classes if they share every figure."""
     kind, lines = estimates.labels[rows[0]].kind, dict[tuple[str, str], list[int]]()
-    for row in rows:
+    place = {term: rank for rank, term in enumerate(GROWTH_TERMS)} if kind.startswith("trait_") else {}
+    for row in sorted(rows, key=lambda row: place.get(str(estimates.labels[row].variable), len(place))):
         _, _, name, level, *_ = estimates.labels[row]
         variable = chosen.model.whole.variables.named.get(str(name))
         if kind == "outcome_mean" and variable and len(variable.levels) == 2:
@@ -89,16 +91,13 @@ def _by_class(chosen: ModelFit, estimates: Estimates, source: Assembled, rows: l
 
 def _notes(labels: list[Label], specification: Specification) -> Iterator[str]:
     kind, names = labels[0].kind, {str(label.variable) for label in labels}
-    named = specification.variables.named
-    is_probability = kind in ("probability", "outcome_mean") and [named[name].levels for name in names]
+    is_chance = {kind in _CHANCES and bool(specification.variables.named[name].levels) for name in names}
     if any(map(specification.covariates_of, names)) and not kind.endswith(("variance", "loading", "inflation")):
-        if is_probability and any(is_probability):
-            yield "Probabilities are at the covariates' means."
-        if not is_probability or not all(is_probability):
-            yield "Where the covariates are 0." if not is_probability else "Means are where the covariates are 0."
+        yield from ["Probabilities are at the covariates' means."] * any(is_chance)
+        yield from [f"{'Means are where' if any(is_chance) else 'Where'} the covariates are 0."] * (not all(is_chance))
     if any(specification.traits_of.get(name) for name in names) and kind != "loading":
-        given = "Given the traits." if kind.endswith("variance") else "Where the traits are 0."
-        yield "For a case at its class's trait means." if is_probability else given
+        given = "Of the residuals, given the traits." if kind.endswith("variance") else "Where the traits are 0."
+        yield "For a case at its class's trait means." if any(is_chance) else given
     if specification.waves and specification.waves.measurement == "equal" and names & set(specification.indicators):
         yield "The same at every wave."
 
@@ -146,9 +145,10 @@ def _effect(estimates: Estimates, row: int, as_ratio: bool) -> list[Cell]:
 
 
 def wald_sheet(chosen: ModelFit) -> Sheet:
+    when = " at wave 1" * bool(chosen.model.whole.waves)
     rows = [
         (
-            [_HYPOTHESES[test.test].format(**test._asdict())],
+            [_HYPOTHESES[test.test].format(**test._asdict(), when=when)],
             [Cell(text or "-") for text in (number(test.statistic), number(test.df, 0), p_text(test.p))],
         )
         for test in chosen.tests

@@ -103,7 +103,8 @@ def _write_plots(results: FitResults, outputs: Outputs, images: Sequence[str]) -
     by_section: dict[str, list[dict[str, Any]]] = {}
     for plot in fit_plots(results):
         png = plot.draw("png")
-        by_section.setdefault(plot.section, []).append({"caption": plot.caption, "png": png})
+        if plot.section:
+            by_section.setdefault(plot.section, []).append({"caption": plot.caption, "png": png})
         for ending in images:
             outputs.write(f"{plot.name}.{ending}", png if ending == "png" else plot.draw(ending))
     return by_section

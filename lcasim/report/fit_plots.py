@@ -22,7 +22,7 @@ _MOST_MEMBERS, _MOST_STEPS, _CURVE_POINTS = 60, 12, 50
 
 class FitPlot(NamedTuple):
     name: str  # of its file
-    section: str
+    section: str | None  # of the report, if it is worth a place there
     caption: str
     draw: Callable[[str], bytes]  # in an image format
 
@@ -68,7 +68,8 @@ def _criteria(results: FitResults, chosen: ModelFit) -> FitPlot:
         closer = [curve(at, *line, counts[1]) for at, line in enumerate(lines)]
         panels.append(Panel(f"From {counts[1]} classes on", closer, "", "classes"))
         caption += " The right panel enlarges the bend."
-    return FitPlot("criteria", "enumeration", caption, partial(panel_plot, panels, series, flag="has a problem"))
+    section = "enumeration" if len(group) > 1 else None
+    return FitPlot("criteria", section, caption, partial(panel_plot, panels, series, flag="has a problem"))
 
 
 def _trajectories(results: FitResults, solution: Solution, growth: Growth, classes: list[str]) -> FitPlot:

@@ -59,7 +59,8 @@ class Profiles:
         panels = [_panel(ticks, f"probability of {higher.pop()}" if len(higher) == 1 else "probability", _UNIT_RANGE)]
         for family in dict.fromkeys(one.family for one in self._variables if not one.levels):
             panels.append(self._measures([one for one in self._variables if one.family == family]))
-        for trait, names in self._specification.traits.factors:
+        traits = self._specification.traits
+        for trait, names in traits.factors if traits.loadings != "unit" else ():
             shown = [one.name for one in self._variables if one.name in names]
             loadings = [_Tick(name, _interval(*self._by_class("loading", name, trait))) for name in shown]
             panels.append(_panel(loadings, f"loading on {trait}"))
@@ -122,13 +123,14 @@ def _interval(values: Floats, errors: Floats) -> Floats:
 
 
 def _chances(values: Floats, errors: Floats) -> Floats:
-    """The interval is found on the logit, so that it stays within 0 and 1."""
+    """The interval is found on the logit. Within a standard error of 0 or 1 that runs away, so there it is cut off."""
     inside = values.clip(1e-12, 1 - 1e-12)
-    return expit(_interval(logit(inside), errors / (inside * (1 - inside))))
+    on_logits = expit(_interval(logit(inside), errors / (inside * (1 - inside))))
+    return np.where(errors < np.minimum(inside, 1 - inside), on_logits, _interval(values, errors).clip(0, 1))
 
 
 def _positive(values: Floats, errors: Floats) -> Floats:
-    """Likewise on the logarithm, unless the estimate is so near 0 that the upper end would run away."""
+    """Likewise on the logarithm."""
     inside = values.clip(1e-12)
     on_logs = np.exp(_interval(np.log(inside), np.minimum(errors / inside, 1)))
     return np.where(errors < inside, on_logs, _interval(values, errors).clip(0))

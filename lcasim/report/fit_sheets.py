@@ -1,11 +1,15 @@
 """A fit's report as sections of sheets and sentences, for the terminal, the page and the exports alike."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from lcasim.analysis.results import FitResults, ModelFit
+from lcasim.errors import listing
+from lcasim.families import FAMILIES
 from lcasim.inference.solution import Solution
+from lcasim.mixture.model import Model
 from lcasim.report import fit_estimates
 from lcasim.report.fit_cells import fit_name, p_text
 from lcasim.report.fit_classes import class_sheets
@@ -70,7 +74,14 @@ def fit_report(results: FitResults) -> Iterator[Sheet | str]:
 def _models(results: FitResults) -> Iterator[str]:
     if results.has_several_models and results.request.model:
         for name, model in {entry.model.name: entry.model for entry in results.entries}.items():
-            yield f"{name}: {' '.join(describe_model(model))}"
+            yield f"{name}: {_described(model)}"
+
+
+def _described(model: Model) -> str:
+    indicators = (model.whole.variables.named[name] for name in model.whole.indicators)
+    nouns = Counter(FAMILIES[variable.family].noun(variable) for variable in indicators)
+    counts = listing(f"{count} {noun}" for noun, count in nouns.items())
+    return " ".join([f"Indicators: {counts}.", *describe_model(model)])
 
 
 def _model_sentences(results: FitResults, chosen: ModelFit, solution: Solution) -> Iterator[str]:
@@ -78,7 +89,7 @@ def _model_sentences(results: FitResults, chosen: ModelFit, solution: Solution) 
     yield f"{'Fitted' if len(results.entries) == 1 else f'Chosen {reason}'}: {fit_name(results, chosen)}."
     if chosen.row["problem"] and len(results.entries) > 1:
         yield f"! It has a problem: {chosen.row['problem']}."
-    yield " ".join(describe_model(model))
+    yield _described(model)
     if model.later:
         yield "The class counts are compared in step 1, and the later step leaves the classes as they are."
     elif model.whole.outcomes or model.whole.class_on:

@@ -92,9 +92,10 @@ def _draw(axes: Axes, panel: Panel, series: Sequence[str], flag: str) -> None:
             x = x + min(0.3, 0.03 * len(panel.ticks)) * ((place + 0.5) / len(panel.curves) - 0.5)
             axes.vlines(x, *curve.intervals, color=style["color"], linewidth=0.9)
         axes.plot(x, curve.y, markevery=1 if panel.ticks else ceil(len(x) / _MOST_MARKERS), **style)
+    for curve in panel.curves:
         if curve.flagged is not None and curve.flagged.any():
             ring: dict[str, Any] = {"marker": "o", "markersize": 10, "fillstyle": "none", "color": "black"}
-            axes.plot(x[curve.flagged], curve.y[curve.flagged], linestyle="", label=f" {flag}", **ring)
+            axes.plot(curve.x[curve.flagged], curve.y[curve.flagged], linestyle="", label=f" {flag}", **ring)
 
 
 def _label(axes: Axes, panel: Panel, letters: int) -> None:
@@ -108,7 +109,7 @@ def _label(axes: Axes, panel: Panel, letters: int) -> None:
         axes.set_xticks(range(0, len(panel.ticks), step), names, **tilt)
         axes.set_xlim(-0.5, len(panel.ticks) - 0.5)
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10], min_n_ticks=2))
+        axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     axes.ticklabel_format(axis="y", useOffset=False, scilimits=(-5, 9))
     if panel.limits:
         low, high = panel.limits
