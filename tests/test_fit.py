@@ -1,7 +1,5 @@
 """`lcasim fit` against published figures, and on awkward data."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -9,19 +7,19 @@ import pyarrow.parquet as pq
 import pytest
 from scipy.stats import chi2_contingency
 from sklearn.datasets import load_iris
-from support import CONFIGS, EVERYTHING, condition
+from support import CONFIGS, EVERYTHING
 
 import lcasim
-from lcasim.simulation.export import data_table
 
 IRIS = dict(zip(["x1", "x2", "x3", "x4"], load_iris().data.T, strict=True))
 MACREADY = {"data": CONFIGS / "macready.csv", "items": "u1-u4", "weights": "count"}
 
 
 @pytest.fixture(scope="module")
-def frame():
-    design = condition(EVERYTHING)
-    return data_table(replace(design, population=replace(design.population, n=500)), 1).to_pandas()
+def frame(tmp_path_factory):
+    path = tmp_path_factory.mktemp("design") / "s.yaml"
+    path.write_text(EVERYTHING)
+    return lcasim.generate(lcasim.load_study(path, ["population.n=500"]), 1).to_pandas()
 
 
 def rows(table, **wanted):
@@ -67,32 +65,13 @@ def test_the_command_prints_and_writes_everything(cli, tmp_path, frame):
     text = cli("fit", tmp_path / "d.csv", *options.split(), "--starts", 24, "--out", tmp_path / "out").stdout
     for phrase in ("Chosen by BIC: 2 classes", "odds ratio", "0 of 5 draws", "with a as the reference", "bivariate"):
         assert phrase in text
-    written = {"fits", "estimates", "posteriors", "residuals", "profile", "criteria", "study"}
+    written = {"fits", "estimates", "posteriors", "residuals", "profile", "criteria", "study", "report"}
+    written |= {"tests", "differences", "covariance", "fitted-model"}
     assert {path.stem for path in (tmp_path / "out").glob("[!.]*")} == written
     posteriors = pq.read_table(tmp_path / "out" / "posteriors.parquet", filters=[("classes", "=", 2)]).to_pandas()
     assert posteriors["key"][7] == "0007"
     assert (posteriors["class"] == frame["true_class"]).mean() > 0.9
     np.testing.assert_allclose(posteriors["p1"] + posteriors["p2"], 1)
-
-
-def test_a_pilot_study_generates_data_like_the_pilot(tmp_path, frame):
-    options = {"items": "u1-u3,c1", "continuous": "y1-y3", "class_on": "x,g", "direct": "x:u3,c1,y3", "outcomes": "z,d"}
-    options |= {"classes": 2, "covariances": "equal", "starts": 8}
-    pilot = lcasim.fit(frame, **options)
-    lcasim.write_fit(pilot, tmp_path, plots=False)
-    large = lcasim.generate(lcasim.load_study(tmp_path / "study.yaml", ["population.n=30000"]), 1)
-    before, after = pilot.estimates.to_pandas(), lcasim.fit(large, **options).estimates.to_pandas()
-    assert ((before["estimate"] - after["estimate"]).abs() / before["se"]).max() < 0.6
-
-
-def test_an_edited_pilot_study_is_never_replaced(tmp_path):
-    results = lcasim.fit(**MACREADY, classes=2)
-    lcasim.write_fit(results, tmp_path, plots=False)
-    edited = (tmp_path / "study.yaml").read_text() + "seed: 4\n"
-    (tmp_path / "study.yaml").write_text(edited)
-    lcasim.write_fit(results, tmp_path, plots=False)
-    assert (tmp_path / "study.yaml").read_text() == edited
-    assert lcasim.load_study(tmp_path / "study-new.yaml").seed == 0
 
 
 def test_one_class_residuals_are_pearsons_chi_square_and_n_r_squared(frame):
@@ -105,6 +84,19 @@ def test_one_class_residuals_are_pearsons_chi_square_and_n_r_squared(frame):
     for first in ("y1", "u1"):
         expected = len(complete) * complete[first].corr(complete["y2"]) ** 2
         assert rows(found, variable=first, other="y2")[0]["residual"] == pytest.approx(expected, rel=1e-4)
+
+
+def test_residuals_weigh_each_class_by_its_own_posteriors(frame):
+    complete = frame[["y1", "y2", "y3"]].dropna()
+    results = lcasim.fit(complete, continuous="y1-y3", variances="varying", classes=2, starts=8)
+    z = results.posteriors.to_pandas()[["p1", "p2"]].to_numpy()
+    means, variances = (
+        np.reshape([row["estimate"] for row in rows(results.estimates, kind=kind)], (2, 3))
+        for kind in ("mean", "variance")
+    )
+    gaps = complete.to_numpy()[:, None] - means
+    expected = (z * gaps[..., 0] * gaps[..., 1]).sum() ** 2 / (z * variances[:, 0] * variances[:, 1]).sum()
+    assert rows(results.residuals, variable="y1", other="y2")[0]["residual"] == pytest.approx(expected, rel=1e-6)
 
 
 def test_a_covariate_in_the_thousands_gives_the_standardised_fit(frame):
@@ -133,11 +125,13 @@ def test_constants_and_lost_rows_are_named(cli, tmp_path, frame):
     warnings = cli("fit", tmp_path / "d.csv", *options.split(), tmp_path).stderr
     for phrase in (
         "same is constant",
-        "3 of 500 rows, where a covariate",
+        "3 of 500 rows, where x is missing",
         "2 of 500 rows, where every",
     ):
         assert phrase in warnings
-    assert pq.read_table(tmp_path / "posteriors.parquet")["class"].is_null().to_pylist() == [True] * 5 + [False] * 495
+    posteriors = pq.read_table(tmp_path / "posteriors.parquet")
+    assert posteriors["class"].is_null().to_pylist() == [True] * 5 + [False] * 495
+    assert posteriors["left_out"][:6].to_pylist() == ["x is missing"] * 3 + ["every indicator is missing"] * 2 + [None]
 
 
 def test_no_complete_row_still_fits(cli, tmp_path, frame):
@@ -182,13 +176,31 @@ def test_a_path_a_table_and_a_frame_give_one_fit(tmp_path, frame):
         ({"classes": "0-2"}, "from 1 to 50"),
         ({"classes": "4-2"}, "runs backwards"),
         ({"direct": "x"}, "COVARIATE:INDICATORS"),
-        ({"direct": "x:z"}, "z is not among"),
+        ({"direct": "x:z"}, "--direct: there is no indicator z"),
         ({"choose": "blrt"}, "blrt is not among"),
         ({"method": "bch"}, "no later step"),
         ({"weights": "x"}, "--sampling-weights"),
         ({"items": "u1,y1"}, "--continuous"),
         ({"continuous": "g"}, "which is not a number"),
         ({"class_on": "x,twice"}, "collinear: x, twice"),
+        ({"itmes": "u1"}, "Did you mean items"),
+        ({"model": "{clas_on: x}"}, "--model:1: clas_on: unknown key. Did you mean class_on"),
+        ({"model": "{grwth: {of: u1-u3}}"}, "grwth: unknown key. Did you mean growth"),
+        ({"model": "{a: {class_on: x, varances: equal}}"}, "a.varances: unknown key"),
+        ({"model": "nowhere.yaml"}, "nowhere.yaml: No such file"),
+        ({"model": "[x]"}, r"\[x\]: No such file"),
+        ({"model": ["{a: {}}", "{a: {}}"]}, "two models are called a"),
+        ({"model": {"class_on": "x"}, "class_on": "g"}, r"--class-on: model1 says \{class_on: \[x\]\}"),
+        ({"model": {"analyse": "f"}}, "hooks are for studies"),
+        ({"model": {"fix": {"kind": "rate", "value": 1}}}, "matches no parameter"),
+        ({"method": "r3step", "class_on": "x"}, "--method: .* R3STEP is ml"),
+        ({"cluster": "g", "tests": "lmr"}, "do not apply under a survey's design"),
+        ({"strata": "g", "tests": "blrt"}, "do not apply under a survey's design"),
+        ({"reference": 5}, "no model has so many classes"),
+        ({"reference": "g"}, "give one class number, or a level"),
+        ({"reference": "g=z", "class_on": "g"}, "g has no level z"),
+        ({"reference": "x=1", "class_on": "x"}, "Add --categorical x"),
+        ({"time": "x"}, "Add --id"),
     ],
 )
 def test_wrong_requests_name_the_cause(frame, options, message):

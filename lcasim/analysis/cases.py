@@ -53,6 +53,12 @@ def _reasons(source: Assembled, specifications: Sequence[Specification]) -> Iter
             yield f"{name} is missing", np.isnan(own.values(columns[0]))
 
 
+def lost_in_later_steps(data: Dataset, models: Sequence[Model]) -> list[int]:
+    """How many rows lack a covariate, for each set of later variables of which some do."""
+    sets = dict.fromkeys(model.later.specification.variables for model in models if model.later)
+    return [count for own in sets if (count := int(np.count_nonzero(~data.columns(own).has_covariates)))]
+
+
 def check_cases(where: str, data: Dataset, model: Model, classes: int) -> None:
     """Refuses data on which a step cannot be fitted."""
     for specification in [model.first, model.later.specification] if model.later else [model.first]:

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from lcasim.analysis.assemble import Assembled, dataset_of, reference_levels
 from lcasim.analysis.blocks import Block, model_blocks
-from lcasim.analysis.cases import Exclusions, check_cases, exclusions
+from lcasim.analysis.cases import Exclusions, check_cases, exclusions, lost_in_later_steps
 from lcasim.analysis.memberships import check_id
 from lcasim.analysis.request import OPTIONS, Request, one_of
 from lcasim.analysis.results import FitResults, ModelFit, NestedPair
@@ -94,9 +94,8 @@ def _check(source: Assembled, left_out: Exclusions, cases: Dataset, models: Sequ
     warn, total = logging.getLogger("lcasim").warning, f"{len(source.data):,} {'cases' if source.wide else 'rows'}"
     for reason, count in left_out.counts().items():
         warn("Left out: %s of %s, where %s.", f"{count:,}", total, reason)
-    for later in dict.fromkeys(model.later.specification.variables for model in models if model.later):
-        if count := int(np.count_nonzero(~cases.columns(later).has_covariates)):
-            warn("Left out of the later step: %s of %s, where a covariate is missing.", f"{count:,}", total)
+    for count in lost_in_later_steps(cases, models):
+        warn("Left out of the later step: %s of %s, where a covariate is missing.", f"{count:,}", total)
     for model in models:
         check_cases(source.read.where, cases, model, model.class_counts(plan.classes)[-1])
     if "blrt" in plan.tests and cases.n > MAX_BOOTSTRAP_CASES:

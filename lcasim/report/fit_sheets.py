@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lcasim.analysis.cases import lost_in_later_steps
 from lcasim.analysis.results import FitResults, ModelFit
 from lcasim.errors import listing
 from lcasim.families import FAMILIES
@@ -16,7 +17,7 @@ from lcasim.report.fit_classes import class_sheets
 from lcasim.report.fit_comparison import comparison_parts, data_parts
 from lcasim.report.layout import figures, listed
 from lcasim.report.model_words import describe_model
-from lcasim.report.sheet import Sheet, number
+from lcasim.report.sheet import Sheet, counted, number
 from lcasim.report.terminal import PROSE_WIDTH
 
 _MOST_RESIDUALS = 10
@@ -91,7 +92,10 @@ def _model_sentences(results: FitResults, chosen: ModelFit, solution: Solution) 
         yield f"! It has a problem: {chosen.row['problem']}."
     yield _described(model)
     if model.later:
-        yield "The class counts are compared in step 1, and the later step leaves the classes as they are."
+        lost = lost_in_later_steps(results.source.data.cases(results.left_out.used), [model])
+        yield "The class counts are compared in step 1, and the later step does not change the classes." + "".join(
+            f" It leaves out {counted(count, 'row')} where a covariate is missing." for count in lost
+        )
     elif model.whole.outcomes or model.whole.class_on:
         others = "outcomes" if model.whole.outcomes else "covariates"
         yield f"Fitted in one step (one_step), so the {others} help to define the classes."

@@ -1,0 +1,102 @@
+"""Repeated measures in a user's file: wide and long, with shared times and each case's own."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from fits import picked
+
+import lcasim
+
+GROWTH = {"classes": 2, "starts": 8}
+
+
+@pytest.fixture(scope="module")
+def wide():
+    rng = np.random.default_rng(0)
+    times = np.arange(4) + rng.uniform(0, 0.8, (200, 4)) * [0, 1, 1, 1]
+    rising = np.arange(200)[:, None] % 3 == 0
+    values = rng.normal(size=(200, 1)) + times * (2 * rising + rng.normal(0, 0.3, (200, 1))) + rng.normal(size=(200, 4))
+    lost = (rng.random((200, 4)) < 0.3) & (np.arange(4) == 3)
+    parts = {"y": np.where(lost, np.nan, values), "t": np.where(lost, np.nan, times)}
+    return pd.DataFrame({f"{name}{k}": own[:, k] for name, own in parts.items() for k in range(4)}).assign(
+        id=range(200)
+    )
+
+
+def long_form(wide):
+    return pd.wide_to_long(wide, ["y", "t"], "id", "wave").dropna().reset_index().sample(frac=1, random_state=0)
+
+
+def loglik(results):
+    return results.fits["loglik"][0].as_py()
+
+
+@pytest.mark.parametrize(("time", "times"), [("wave", [0, 1, 2, 3]), ("t", "t0-t3")])
+def test_long_form_gives_the_fit_of_wide_form_and_saves_a_class_in_every_row(wide, tmp_path, time, times):
+    long = long_form(wide)
+    across = lcasim.fit(wide, continuous="y0-y3", model={"growth": {"of": "y0-y3", "times": times}}, **GROWTH)
+    down = lcasim.fit(long, continuous="y", id="id", time=time, **GROWTH)
+    assert loglik(down) == pytest.approx(loglik(across), abs=1e-4)
+    assert down.fits["n"][0].as_py() == 200
+    down.save(tmp_path / "saved.parquet")
+    saved = pd.read_parquet(tmp_path / "saved.parquet")
+    np.testing.assert_allclose(saved["p1"], across.posteriors["p1"].to_numpy()[long["id"]], atol=1e-3)
+
+    lcasim.write_fit(down, tmp_path)
+    assert (tmp_path / "trajectories.png").exists()
+    dropout = (saved["id"] == wide["y3"].isna().idxmax()).to_numpy()  # alone, this case has only three waves
+    np.testing.assert_allclose(lcasim.predict(tmp_path, long[dropout])["p1"], saved["p1"][dropout], rtol=1e-6)
+
+
+def test_a_new_case_at_a_time_that_the_fit_lacked_is_refused(wide, tmp_path):
+    lcasim.write_fit(lcasim.fit(long_form(wide), continuous="y", id="id", time="wave", **GROWTH), tmp_path, plots=False)
+    with pytest.raises(lcasim.InputError, match="row 2: the fit had no wave at this wave"):
+        lcasim.predict(tmp_path, {"id": [1, 1], "wave": [0, 1.5], "y": [0.1, 0.2]})
+
+
+def test_only_the_times_of_observed_waves_matter(wide):
+    options = {"continuous": "y0-y3", "model": {"growth": {"of": "y0-y3", "times": "t0-t3"}}, **GROWTH}
+    assert loglik(lcasim.fit(wide.fillna({"t3": 4.5}), **options)) == loglik(lcasim.fit(wide, **options))
+    with pytest.raises(lcasim.InputError, match="row 8: y1 has a value but t1 has no time"):
+        lcasim.fit(wide.assign(t1=wide["t1"].mask(wide.index == 7)), **options)
+
+
+@pytest.fixture(scope="module")
+def panel():
+    rng = np.random.default_rng(0)
+    first = rng.random(400) < 0.4
+    states = {"a": first, "b": first ^ (rng.random(400) < 0.2)}
+    return pd.DataFrame(
+        {f"{wave}{j}": rng.binomial(2, 0.15 + 0.7 * own) for wave, own in states.items() for j in (1, 2, 3)}
+    )
+
+
+def test_waves_share_the_categories_that_only_some_of_them_have(panel):
+    words = panel.assign(a1=panel["a1"].clip(1), b1=panel["b1"].replace(1, 0)).replace(
+        {0: "never", 1: "sometimes", 2: "often"}
+    )
+    results = lcasim.fit(words, ordinal="a1-a3,b1-b3", model={"waves": ["a1-a3", "b1-b3"]}, **GROWTH)
+    for name in ("a1", "b1"):
+        levels = picked(results.estimates, "probability", variable=name)["level"]
+        assert levels.tolist() == ["never", "sometimes", "often"] * 2
+    numbers = panel.assign(a1=panel["a1"].clip(1), b1=panel["b1"].replace(1, 0))
+    same = lcasim.fit(numbers, ordinal="a1-a3,b1-b3", model={"waves": ["a1-a3", "b1-b3"]}, **GROWTH)
+    assert loglik(results) == pytest.approx(loglik(same))
+
+
+def test_waves_that_are_coded_differently_are_refused(panel):
+    data = panel.assign(b1=panel["b1"].map({0: "red", 1: "green", 2: "blue"}))
+    with pytest.raises(lcasim.InputError, match="a1, b1 are waves of one measure, but are coded differently"):
+        lcasim.fit(data, items="a1-a3,b1-b3", model={"waves": ["a1-a3", "b1-b3"]}, **GROWTH)
+
+
+def test_transitions_give_each_wave_its_posteriors_from_either_form(panel):
+    across = lcasim.fit(panel, items="a1-a3,b1-b3", model={"waves": ["a1-a3", "b1-b3"]}, **GROWTH)
+    shares = across.posteriors.to_pandas().groupby("wave")[["p1", "p2"]].mean().to_numpy()
+    table = picked(across.estimates, "transition")["estimate"].to_numpy().reshape(2, 2)
+    np.testing.assert_allclose(shares[0] @ table, shares[1], atol=1e-4)
+    waves = (
+        panel.filter(like=wave).set_axis(["u1", "u2", "u3"], axis=1).assign(year=at) for at, wave in enumerate("ab")
+    )
+    down = lcasim.fit(pd.concat(waves).reset_index(), items="u1-u3", id="index", time="year", **GROWTH)
+    assert loglik(down) == pytest.approx(loglik(across), abs=1e-4)
