@@ -7,19 +7,23 @@ from typing import Any
 
 import pyarrow as pa
 
-from lcasim.errors import InputError
+from lcasim.errors import InputError, LcasimError
+from lcasim.hooks import HookError
 from lcasim.ownership import Outputs
 from lcasim.report.run_files import checked_outputs, write_run
 from lcasim.resolved import stored_study
 from lcasim.simulation import slurm
-from lcasim.simulation.export import data_table
+from lcasim.simulation.aims import CriterionAim, TestAim
+from lcasim.simulation.data_tables import data_table
 from lcasim.simulation.pools import open_pool
 from lcasim.simulation.power import Goal, PowerResults, find_sample_sizes, plan_searches
 from lcasim.simulation.queue import queued_jobs
 from lcasim.simulation.runner import Shard, run_missing
 from lcasim.store.claim import check_claim, present_study, write_claim
 from lcasim.store.design import StoredStudy
-from lcasim.study.study import Study, load_study
+from lcasim.study.condition import Condition
+from lcasim.study.pilot_draws import pilot_draws
+from lcasim.study.study import Study, load_study, ready_study
 from lcasim.summary.results import StudyResults
 
 _POWER_FILES = ("power.parquet", "power_curve.parquet", "power.png")
@@ -30,6 +34,7 @@ def run(
     out: str | Path | None = None,
     *,
     only: Sequence[str] = (),
+    hooks: str | Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     retry_crashed: bool = False,
@@ -42,13 +47,14 @@ def run(
         study: A loaded study, or the path of a study file or a run.json.
         out: The folder for the results; by default results/NAME.
         only: FACTOR=LEVEL filters on the conditions to run.
+        hooks: The Python file with the functions that the study names.
         jobs: The number of worker processes; by default the CPUs available.
         scheduler: The address of a Dask scheduler to run on instead.
         retry_crashed: Whether to run again the replications whose workers died.
         html: Whether to write report.html.
         progress: Whether to show a progress bar.
     """
-    study = _loaded(study)
+    study = ready_study(study, hooks)
     folder = Path(out or study.default_folder)
     study.select(only)
     stored, present = _checked(study, folder)
@@ -80,38 +86,54 @@ def submit(study: Study, folder: Path, dry_run: bool, **how: Any) -> tuple[slurm
     return submission, *slurm.submit(submission)
 
 
-def generate(study: Study | str | Path, replication: int, *, only: Sequence[str] = ()) -> pa.Table:
+def generate(
+    study: Study | str | Path, replication: int, *, only: Sequence[str] = (), hooks: str | Path | None = None
+) -> pa.Table:
     """The very data set that a replication uses, with its true classes.
 
     Args:
         study: A loaded study, or the path of a study file or a run.json.
         replication: Its number, from 1.
         only: FACTOR=LEVEL filters that leave one condition.
+        hooks: The Python file with the functions that the study names.
     """
-    return data_table(_loaded(study).select_one(only), replication)
+    try:
+        return data_table(generating_condition(study, only, hooks), replication)
+    except HookError as error:
+        raise LcasimError(f"Replication {replication} has no data: {error}") from error
+
+
+def generating_condition(study: Study | str | Path, only: Sequence[str], hooks: str | Path | None) -> Condition:
+    """Only a transform needs its hook here."""
+    study = study if isinstance(study, Study) else load_study(study)
+    return (study.with_hooks(hooks) if study.select_one(only).transform else study).select_one(only)
 
 
 def power(
     study: Study | str | Path,
-    criterion: str = "bic",
+    criterion: str | None = None,
     target: float = 80,
     out: str | Path | None = None,
     *,
+    test: str | None = None,
     only: Sequence[str] = (),
+    hooks: str | Path | None = None,
     replications: int = 2000,
     max_n: int = 50_000,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
 ) -> PowerResults:
-    """The smallest n at which a criterion picks the true number of classes often enough.
+    """The smallest n at which a criterion picks the true number of classes, or a test rejects, often enough.
 
     Args:
         study: A loaded study, or the path of a study file or a run.json.
-        criterion: An information criterion, lmr or blrt.
+        criterion: An information criterion, lmr or blrt; by default bic.
         target: The percentage of replications in which it is to do so.
         out: A folder for the tables and a plot, which also makes the search resumable.
+        test: In place of a criterion: an outcome, a covariate, or the smaller of two models under `compare`.
         only: FACTOR=LEVEL filters on the conditions.
+        hooks: The Python file with the functions that the study names.
         replications: How many to spend near each answer.
         max_n: The largest size to try.
         jobs: The number of worker processes; by default the CPUs available.
@@ -120,23 +142,24 @@ def power(
     """
     if not 1 <= target <= 99.9:
         raise InputError(f"--target {target:g}: give a percentage from 1 to 99.9, such as 80.")
-    factors, searches = plan_searches(_loaded(study), only, Goal(criterion.lower(), target, replications, max_n))
+    if criterion and test:
+        raise InputError("--criterion and --test each say what the sample is for. Give one.")
+    study = ready_study(study, hooks)
+    aim = TestAim.parse(test) if test else CriterionAim.parse(criterion or "bic")
+    factors, searches = plan_searches(study, only, aim, Goal(target, replications, max_n))
+    draws = pilot_draws(study)
     outputs = Outputs(Path(out)) if out else None
     if outputs:
         outputs.adopt_beside("power.parquet", _POWER_FILES)
         outputs.check(_POWER_FILES)
     with open_pool(jobs, scheduler) as pool, tempfile.TemporaryDirectory() as scratch:
-        results = find_sample_sizes(factors, searches, pool, Path(out or scratch) / "power-search", progress)
+        results = find_sample_sizes(factors, searches, draws, pool, Path(out or scratch) / "power-search", progress)
     if outputs:
         from lcasim.report.study_plots import power_plot
 
         for name, content in zip(_POWER_FILES, (*results, power_plot(results.curve, target)), strict=True):
             outputs.write(name, content)
     return results
-
-
-def _loaded(study: Study | str | Path) -> Study:
-    return study if isinstance(study, Study) else load_study(study)
 
 
 def _checked(study: Study, folder: Path) -> tuple[StoredStudy, StoredStudy | None]:

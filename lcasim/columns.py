@@ -69,7 +69,7 @@ RECOVERY = pa.schema(
         *PARAMETER,
         *_typed(pa.float64(), "true_value"),
         *_with_errors("mean", "bias", "empirical_se", "model_se", "rmse", "coverage", "power"),
-        *_typed(pa.int64(), "replications", "failed", "boundary", "without_se"),
+        *_typed(pa.int64(), "replications", "failed", "boundary", "without_se", "fixed"),
     ]
 )
 CONVERGENCE = pa.schema(
@@ -91,9 +91,16 @@ STUDY_TESTS = pa.schema(
 STUDY_ESTIMATES = pa.schema(
     [*_typed(pa.int64(), "replication"), _MODEL, *PARAMETER, *_typed(pa.float64(), "estimate", "se", "true_value")]
 )
+EFFECTS = pa.schema([*_typed(pa.string(), "measure", "subject", "term"), *_typed(pa.float64(), "eta_squared")])
 POPULATION = pa.schema([*_with_errors("entropy", "best_accuracy"), *_typed(pa.float64(), "cohens_w", "kl")])
 _POWER_KEYS = [_MODEL, *_typed(pa.string(), "criterion")]
-POWER = pa.schema([*_POWER_KEYS, *_typed(pa.float64(), "target"), *_typed(pa.int64(), "n", "n_low", "n_high")])
+POWER = pa.schema(
+    [
+        *_POWER_KEYS,
+        *_typed(pa.float64(), "target"),
+        *_typed(pa.int64(), "n", "n_low", "n_high", "pilot_draws", "pilot_low", "pilot_high"),
+    ]
+)
 POWER_CURVE = pa.schema([*_POWER_KEYS, *_typed(pa.int64(), "n", "count", "replications"), *_with_errors("percent")])
 
 # The tables of `lcasim fit`.

@@ -2,6 +2,7 @@
 
 from math import isfinite
 
+from lcasim.labels import Label
 from lcasim.report.design import describe
 from lcasim.store.design import StoredCondition, StoredModel, StoredStudy
 from lcasim.streams import digest
@@ -22,7 +23,9 @@ def stored_study(study: Study, present: StoredStudy | None = None) -> StoredStud
         by_design[design] = conditions[-1].models
     published = None if study.published is None else dict(study.published)
     head = study.name, study.description, study.seed, study.replications
-    return StoredStudy(*head, list(describe(study)), study.document, published, tuple(conditions), ENGINE)
+    hooks_file = (present and present.hooks_file) or (study.hooks.path if study.hooks else None)  # a job has a copy
+    design_words = list(describe(study))
+    return StoredStudy(*head, design_words, study.document, published, tuple(conditions), ENGINE, hooks_file=hooks_file)
 
 
 def _stored_condition(condition: Condition, known: tuple[StoredModel, ...]) -> StoredCondition:
@@ -38,5 +41,8 @@ def _stored_condition(condition: Condition, known: tuple[StoredModel, ...]) -> S
                 true_values=tuple(value if isfinite(value) else None for value in truth),
             )
         models[model.name] = stored
-    in_order = tuple(models[model.name] for model in condition.models)
+    for name, _, stated in condition.analyses:
+        labels = tuple(Label("custom", variable=key) for key in stated)
+        models[name] = StoredModel(name, (), None, labels, tuple(stated.values()))
+    in_order = tuple(models[name] for name in condition.settings["models"])
     return StoredCondition(condition.levels, condition.fingerprint, condition.settings, condition.plan.choice, in_order)

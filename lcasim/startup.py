@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+from contextlib import suppress
 
 
 class _WithoutPandas:
@@ -18,3 +19,13 @@ def start_lean() -> None:
     gc.set_threshold(100_000)  # importing numba makes many objects and little garbage
     atexit.register(gc.freeze)
     sys.meta_path.insert(0, _WithoutPandas)
+
+
+def allow_pandas() -> None:
+    """For users' own code."""
+    if _WithoutPandas in sys.meta_path:
+        import pyarrow as pa
+
+        sys.meta_path.remove(_WithoutPandas)
+        with suppress(ImportError):
+            pa.table({}).to_pandas()  # or pyarrow would go on believing that there is no pandas

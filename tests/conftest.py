@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 import time
@@ -82,6 +83,23 @@ def spawn():
                 with suppress(psutil.NoSuchProcess):
                     member.kill()
         process.wait()
+
+
+@pytest.fixture
+def dask(spawn, tmp_path):
+    """A scheduler on loopback, and a function that starts a worker."""
+    local, quiet = (
+        ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"],
+        {"stderr": subprocess.DEVNULL},
+    )
+    found_at = tmp_path / "scheduler.json"
+    scheduler = spawn(
+        *local, "--port=0", f"--scheduler-file={found_at}", module="distributed.cli.dask_scheduler", **quiet
+    )
+    wait_until(lambda: found_at.exists() and found_at.read_text().endswith("}"))
+    address = json.loads(found_at.read_text())["address"]
+    worker = [address, *local, "--nthreads=1", "--no-nanny"]
+    return scheduler, address, lambda: spawn(*worker, module="distributed.cli.dask_worker", **quiet)
 
 
 @pytest.fixture

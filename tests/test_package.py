@@ -21,6 +21,7 @@ BASE = ["__init__", "arrays", "errors", "labels", "names", "streams", "versions"
 LAYERS = [
     *BASE,
     "startup",
+    "hooks",
     "examples",
     "distributions",
     "formulas",
@@ -107,7 +108,8 @@ def test_examples_are_copied_and_never_overwritten(cli, tmp_path):
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.glob("*.yaml")), ids=lambda path: path.stem)
 def test_every_example_study_runs(path, tmp_path):
-    study = lcasim.load_study(path, replications=1)
+    hooks = path.with_suffix(".py")
+    study = lcasim.load_study(path, replications=1, hooks=hooks if hooks.exists() else None)
     fits = lcasim.run(study, tmp_path, only=study.conditions[-1].filters, jobs=1, html=False).fits
     assert all(fits["converged"].to_pylist())
 
@@ -123,11 +125,13 @@ BLOCK = re.compile(r"^```(console|python|yaml)\n(.*?)^```", re.MULTILINE | re.DO
 
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.stem)
 def test_the_docs_examples_run(page, cli, tmp_path, monkeypatch):
-    """A YAML block that opens with `# NAME.yaml` is saved under that name. Console lines start with `$ lcasim`."""
+    """A block that opens with `# NAME.yaml` or `# NAME.py` is saved so. Console lines start with `$ lcasim`."""
     monkeypatch.chdir(tmp_path)
     cli("examples", "configs")
     for kind, text in BLOCK.findall(page.read_text()):
-        if kind == "python":
+        if named := re.match(r"# (\S+\.py)\n", text):
+            Path(named[1]).write_text(text)
+        elif kind == "python":
             exec(text, {})
         elif kind == "yaml":
             path = Path(re.match(r"# (\S+)", text)[1])

@@ -1,11 +1,9 @@
 """However a study is split, stopped or resumed, its fits are the same."""
 
 import errno
-import json
 import os
 import random
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -122,23 +120,6 @@ def test_a_killed_worker_is_replaced(spawn, study, reference, tmp_path):
     next(child for child in psutil.Process(process.pid).children() if "LokyProcess" in str(child.cmdline())).kill()
     assert process.wait() == 0
     assert fits(tmp_path) == reference[LONGER[1]]
-
-
-@pytest.fixture
-def dask(spawn, tmp_path):
-    """A scheduler on loopback, and a function that starts a worker."""
-    local, quiet = (
-        ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"],
-        {"stderr": subprocess.DEVNULL},
-    )
-    found_at = tmp_path / "scheduler.json"
-    scheduler = spawn(
-        *local, "--port=0", f"--scheduler-file={found_at}", module="distributed.cli.dask_scheduler", **quiet
-    )
-    wait_until(lambda: found_at.exists() and found_at.read_text().endswith("}"))
-    address = json.loads(found_at.read_text())["address"]
-    worker = [address, *local, "--nthreads=1", "--no-nanny"]
-    return scheduler, address, lambda: spawn(*worker, module="distributed.cli.dask_worker", **quiet)
 
 
 def test_dask_says_when_its_workers_and_then_its_scheduler_have_gone(spawn, dask, study, tmp_path):

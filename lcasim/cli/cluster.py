@@ -18,6 +18,7 @@ from lcasim.cli import options
 @options.replications
 @options.only
 @options.overrides
+@options.hooks
 @options.retry_crashed
 @click.option("--dry-run", is_flag=True, help="Print the scripts, and write and submit nothing.")
 @click.argument("sbatch_options", nargs=-1, type=click.UNPROCESSED, metavar="[-- SBATCH OPTIONS]")
@@ -27,6 +28,7 @@ def submit(
     out: Path | None,
     replications: int | None,
     overrides: list[str],
+    hooks: Path | None,
     dry_run: bool,
     **how: Any,
 ) -> None:
@@ -39,7 +41,7 @@ def submit(
     from lcasim import api
     from lcasim.simulation.slurm import Array
 
-    array, loaded = Array.parse(shards), lcasim.load_study(study, overrides, replications)
+    array, loaded = Array.parse(shards), lcasim.load_study(study, overrides, replications).with_hooks(hooks)
     folder = out or loaded.default_folder
     submission, job, reducer = api.submit(loaded, folder, dry_run, array=array, **how)
     earlier = [one for one in submission.queued if one.shards]
@@ -67,9 +69,10 @@ def status(folder: Path) -> None:
 
 @click.command()
 @options.folder
-@options.replication
+@click.option("--replication", type=click.IntRange(1), required=True, metavar="R", help="Counted from 1.")
 @options.only
-def replay(folder: Path, replication: int, only: list[str]) -> None:
+@options.hooks
+def replay(folder: Path, replication: int, only: list[str], hooks: Path | None) -> None:
     """Run one replication of a run again, in this process, so that any error shows in full."""
     from lcasim.report.study_text import replay_text
     from lcasim.report.terminal import show
@@ -77,9 +80,13 @@ def replay(folder: Path, replication: int, only: list[str]) -> None:
     from lcasim.store.manifest import read_manifest
     from lcasim.versions import ENGINE
 
-    if read_manifest(folder).engine != ENGINE:
+    stored = read_manifest(folder)
+    condition = lcasim.load_study(folder / "run.json").with_hooks(hooks).select_one(only)
+    if condition.hooks and all(one.fingerprint != condition.fingerprint for one in stored.conditions):
+        click.echo(f"{hooks} has changed since the run, so the results may differ.", err=True)
+    if stored.engine != ENGINE:
         click.echo("Another version of the generator or estimator made this run, so the fits may differ.", err=True)
-    show(replay_text(replicate(lcasim.load_study(folder / "run.json").select_one(only), replication, forgiving=False)))
+    show(replay_text(replicate(condition, replication, forgiving=False)))
 
 
 COMMANDS = (submit, status, replay)

@@ -14,7 +14,9 @@ overrides = click.option(
     "--set", "overrides", multiple=True, metavar="KEY.PATH=YAML", help="Override a key of the study. Repeatable."
 )
 replications = click.option("--replications", type=int, metavar="R", help="Override the number of replications.")
-replication = click.option("--replication", type=click.IntRange(1), required=True, metavar="R", help="Counted from 1.")
+hooks = click.option(
+    "--hooks", type=PATH, metavar="FILE", help="Run this Python file, for the hooks that the study names."
+)
 jobs = click.option(
     "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Worker processes.  [default: the CPUs available]"
 )

@@ -7,6 +7,7 @@ import click
 
 import lcasim
 from lcasim.cli import options
+from lcasim.errors import InputError
 
 if TYPE_CHECKING:
     from lcasim.summary.results import StudyResults
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 @options.replications
 @options.only
 @options.overrides
+@options.hooks
 @click.option("--shard", metavar="I/N", help="Run only part I of N, with I from 1. `lcasim report` joins the parts.")
 @options.scheduler
 @options.retry_crashed
@@ -28,6 +30,7 @@ def run(
     out: Path | None,
     replications: int | None,
     overrides: list[str],
+    hooks: Path | None,
     shard: str | None,
     html: bool,
     **how: Any,
@@ -36,7 +39,7 @@ def run(
     from lcasim.api import run_shard
     from lcasim.simulation.runner import Shard
 
-    loaded = lcasim.load_study(study, overrides, replications)
+    loaded = lcasim.load_study(study, overrides, replications).with_hooks(hooks)
     folder = out or loaded.default_folder
     if shard is None:
         _show_results(lcasim.run(loaded, folder, html=html, progress=True, **how))
@@ -76,15 +79,18 @@ def _show_results(results: "StudyResults") -> None:
 @options.replications
 @options.only
 @options.overrides
+@options.hooks
 @click.option("--out", type=options.PATH, metavar="DIR", help="Also write population.parquet here.")
-def check(study: Path, replications: int | None, only: list[str], overrides: list[str], out: Path | None) -> None:
+def check(
+    study: Path, replications: int | None, only: list[str], overrides: list[str], hooks: Path | None, out: Path | None
+) -> None:
     """Validate a study, and preview its conditions and its cost."""
     from lcasim.ownership import Outputs
     from lcasim.report.design import describe
     from lcasim.report.study_text import preview_text
     from lcasim.report.terminal import show
 
-    loaded = lcasim.load_study(study, overrides, replications)
+    loaded = lcasim.load_study(study, overrides, replications).with_hooks(hooks)
     if out:
         Outputs(out).check(["population.parquet"])
     preview = lcasim.check(loaded, only=only, progress=True)
@@ -95,20 +101,50 @@ def check(study: Path, replications: int | None, only: list[str], overrides: lis
 
 @click.command()
 @options.study
-@options.replication
-@click.option("--out", type=options.PATH, required=True, metavar="FILE", help="A .csv or .parquet file.")
+@click.option("--replication", required=True, metavar="R[-S]", help="One, counted from 1, or a range such as 1-500.")
+@click.option(
+    "--out", type=options.PATH, required=True, metavar="FILE|DIR", help="A .csv or .parquet file for one, or a folder."
+)
+@click.option(
+    "--format",
+    "ending",
+    type=click.Choice(["dat", "csv", "parquet"]),
+    help="Of the files in a folder.  [default: dat, as Mplus takes]",
+)
 @options.only
 @options.overrides
-def generate(study: Path, replication: int, out: Path, only: list[str], overrides: list[str]) -> None:
-    """Write the very data set that a replication uses."""
-    from lcasim.simulation.export import write_data
+@options.hooks
+def generate(
+    study: Path,
+    replication: str,
+    out: Path,
+    ending: str | None,
+    only: list[str],
+    overrides: list[str],
+    hooks: Path | None,
+) -> None:
+    """Write the very data sets that replications use."""
+    from lcasim.api import generating_condition
+    from lcasim.simulation import export
 
-    write_data(lcasim.generate(lcasim.load_study(study, overrides), replication, only=only), out)
+    numbers, loaded = export.read_replications(replication), lcasim.load_study(study, overrides)
+    if replication.strip().isdecimal() and out.suffix and not out.is_dir() and not ending:
+        export.write_data(lcasim.generate(loaded, numbers[0], only=only, hooks=hooks), out)
+        return
+    if out.suffix.lower() in (".csv", ".parquet", ".dat"):
+        raise InputError(f"--out {out}: a range, or --format, writes a folder of files. Name a folder.")
+    count = export.write_data_sets(generating_condition(loaded, only, hooks), numbers, out, ending or "dat", True)
+    click.echo(f"{out / export.LIST} lists {count:,} data sets, and {export.NAMES} their columns.", err=True)
 
 
 @click.command()
 @options.study
-@click.option("--criterion", default="bic", show_default=True, help="An information criterion, lmr or blrt.")
+@click.option("--criterion", help="An information criterion, lmr or blrt.  [default: bic]")
+@click.option(
+    "--test",
+    metavar="VARIABLE",
+    help="In place of a criterion: the Wald test of an outcome or covariate, or the test of a model under `compare`.",
+)
 @click.option("--target", type=float, default=80, show_default=True, help="The percentage of replications.")
 @click.option(
     "--replications",
@@ -122,13 +158,14 @@ def generate(study: Path, replication: int, out: Path, only: list[str], override
 )
 @options.only
 @options.overrides
+@options.hooks
 @options.jobs
 @options.scheduler
 @click.option(
     "--out", type=options.PATH, metavar="DIR", help="Write the tables and a plot here, and make the search resumable."
 )
 def power(study: Path, overrides: list[str], **how: Any) -> None:
-    """Find the sample size at which a criterion picks the true number of classes."""
+    """Find the sample size at which a criterion picks the true number of classes, or a test rejects."""
     from lcasim.report.study_text import power_text
     from lcasim.report.terminal import show
 

@@ -43,7 +43,7 @@ class PairwiseDifference(NamedTuple):
 def wald_tests(estimates: Estimates, variables: Variables, outcomes: tuple[str, ...]) -> list[TestResult]:
     """A test has no result if an estimate that it needs is not identified or has run off to infinity."""
     results = []
-    for test, variable, covariate, by_class in _hypotheses(estimates.labels, variables, outcomes):
+    for test, variable, covariate, by_class in hypotheses(estimates.labels, variables, outcomes):
         rows, width = np.ravel(by_class), len(by_class[0])
         contrasts = np.eye(len(rows))
         contrasts = (
@@ -93,7 +93,7 @@ def _wald(gaps: Floats, covariance: Floats) -> tuple[float, int, float] | None:
 
 
 @lru_cache(maxsize=128)
-def _hypotheses(labels: tuple[Label, ...], variables: Variables, outcomes: tuple[str, ...]) -> list[Hypothesis]:
+def hypotheses(labels: tuple[Label, ...], variables: Variables, outcomes: tuple[str, ...]) -> list[Hypothesis]:
     covariate_of = {column: covariate.name for covariate in variables.predictors for column in covariate.columns}
     found: dict[tuple[str, str | None, str | None], dict[int | None, list[int]]] = {}
     for row, label in enumerate(labels):

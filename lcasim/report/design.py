@@ -39,7 +39,10 @@ def describe(study: Study) -> Iterator[tuple[str, str]]:
             name,
             _forms(describe_model(model) for one in conditions for model in one.models if model.name == name),
         )
-    yield "Enumeration", _forms(_plan(condition.plan, condition.true_classes) for condition in conditions)
+    for name, function in dict.fromkeys(analysis[:2] for one in conditions for analysis in one.analyses):
+        yield name, f"What the hook {function} returns."
+    if any(condition.models for condition in conditions):
+        yield "Enumeration", _forms(_enumeration(condition) for condition in conditions if condition.models)
 
 
 def _forms(descriptions: Iterable[Iterator[str]]) -> str:
@@ -68,13 +71,31 @@ def _population(condition: Condition) -> Iterator[str]:
         "Some residuals or traits are not normal.": population.residuals or population.traits,
         "Some answers are missing completely at random.": any(not one.slopes for one in population.missing.values()),
         "Some answers are missing by a logistic regression.": any(one.slopes for one in population.missing.values()),
+        f"The hook {condition.transform} then changes the data; true values are from before it.": condition.transform,
         "Cases drop out over the waves.": population.dropout,
     }
     yield from (remark for remark, applies in remarks.items() if applies)
 
 
+def _enumeration(condition: Condition) -> Iterator[str]:
+    free = [model for model in condition.models if not model.first.attributes]
+    for model in condition.models:
+        counts = model.class_counts(condition.plan.classes)
+        if model not in free:
+            yield f"The attributes of {model.name} fix its class count at {counts[0]}."
+        elif counts != condition.plan.classes:
+            yield f"The constraints of {model.name} leave it only the class counts {listing(counts)}."
+    if free:
+        yield from _plan(condition.plan, condition.true_classes)
+    for smaller, larger in condition.comparisons:
+        yield f"{smaller} is tested against {larger} at the true class count."
+
+
 def _plan(plan: Plan, true_classes: int) -> Iterator[str]:
-    yield f"Class counts {listing(plan.classes)}, compared by information criteria."
+    if len(plan.classes) > 1:
+        yield f"Class counts {listing(plan.classes)}, compared by information criteria."
+    else:
+        yield f"Only the class count {plan.classes[0]} is fitted."
     if plan.tests:
         yield f"Tested at {plan.alpha:g} by {' and '.join(_TESTS[test] for test in plan.tests)}."
         yield f"Tests {_RULES[plan.rule]}."

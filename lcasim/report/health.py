@@ -48,7 +48,9 @@ def failure_lines(summary: Summary, folder: Path, most: int) -> Iterator[str]:
     firsts: dict[str, Failure] = {}
     for failure in summary.failures:
         filters = [word for text in failure.condition.filters for word in ("--only", text)]
-        command = _command_line(["lcasim", "replay", str(folder), "--replication", str(failure.replication), *filters])
+        hooks = ["--hooks", summary.study.hooks_file] if summary.study.hooks_file else []
+        number = ["--replication", str(failure.replication)]
+        command = _command_line(["lcasim", "replay", str(folder), *number, *filters, *hooks])
         firsts.setdefault(command, failure)
     for command, failure in islice(firsts.items(), most):
         yield f"{fit_name(failure.model, failure.classes)} failed: {failure.problem}\n  {command}"

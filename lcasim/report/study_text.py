@@ -1,6 +1,7 @@
 """What each study command prints."""
 
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -101,7 +102,14 @@ def replay_text(records: list[Record]) -> Iterator[Sheet | str]:
         "blrt_draws": 0,
     }
     rows = with_criteria(records_table("", {1: records})).to_pylist()
-    yield listed(Sheet("replay", "Fits", ["model", "classes"]), rows, figures(digits))
+    yield listed(Sheet("replay", "Fits", ["model", "classes"]), filter(itemgetter("classes"), rows), figures(digits))
+    returned = [
+        {"model": record.model, "name": label.variable, "estimate": value, "se": error}
+        for record in records
+        if record.estimates and "classes" not in record.figures
+        for label, value, error in zip(*record.estimates[:3], strict=True)
+    ]
+    yield listed(Sheet("hooks", "From hooks", ["model", "name"]), returned, figures({"estimate": 4, "se": 4}))
     yield from (
         f"! {health.fit_name(row['model'], row['classes'])}: {row['problem']}." for row in rows if row["problem"]
     )

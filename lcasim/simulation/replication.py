@@ -4,83 +4,128 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from lcasim.arrays import Floats, Integers
+from lcasim.hooks import Analysis, HookError
 from lcasim.inference.solution import Solution
 from lcasim.mixture.model import Model
 from lcasim.mixture.sampling import Sample
+from lcasim.model.dataset import Dataset
+from lcasim.model.variables import Variables
 from lcasim.selection.comparison import Candidate, compare_class_counts
 from lcasim.selection.nested import nested_test
 from lcasim.simulation.classification import classified, overlaps
+from lcasim.simulation.custom import custom_record
+from lcasim.simulation.data_tables import NO_CLASS, data_table, dataset_of, true_classes_of
 from lcasim.store.records import NamedEstimates, NamedTest, Record
 from lcasim.streams import digest
 from lcasim.study.condition import Condition
 
 RAISED = "error: "  # begins the problem of a fit that raised
 MACHINE_FAULTS = (MemoryError, OSError, ImportError)  # they say nothing about a data set, so they are never results
+_UNALIGNED = "no classification or estimates: the transformed table has no true_class to align the classes by"
 
 
 def replicate(condition: Condition, replication: int, forgiving: bool = True) -> list[Record]:
     """A record for each model and class count. If `forgiving`, an exception fails only that model's fits."""
     run, records = _Replication(condition, replication), []
-    for model in condition.models:
+    for model in _models(condition):
         try:
-            records += list(run.records(model))
+            records += list(run.records(model)) if isinstance(model, Model) else [run.analysed(model)]
         except Exception as error:
             if not forgiving or isinstance(error, MACHINE_FAULTS):
                 raise
-            records += failed_records(condition, f"{RAISED}{type(error).__name__}: {error}"[:200], model)
+            cause = str(error) if isinstance(error, HookError) else f"{type(error).__name__}: {error}"
+            records += failed_records(condition, f"{RAISED}{cause}"[:200], model)
     return records
 
 
-def failed_records(condition: Condition, problem: str, model: Model | None = None) -> list[Record]:
+def failed_records(condition: Condition, problem: str, model: Model | Analysis | None = None) -> list[Record]:
     return [
         Record(one.name, {"classes": classes, "converged": False, "problem": problem})
-        for one in ([model] if model else condition.models)
-        for classes in one.class_counts(condition.plan.classes)
+        for one in ([model] if model else _models(condition))
+        for classes in (one.class_counts(condition.plan.classes) if isinstance(one, Model) else [None])
     ]
+
+
+def _models(condition: Condition) -> list[Model | Analysis]:
+    return [*condition.models, *condition.analyses]
+
+
+def _oddities(data: Dataset) -> list[tuple[str, str]]:
+    answers, names = data.answers.T.copy(), list(data.variables.named)
+    highest, lowest = answers.max(axis=1), answers.view(np.uint8).min(axis=1)  # unsigned, missing is the largest
+    empty = np.concatenate([highest < 0, np.isnan(data.measures).all(axis=0)])
+    constant = [("constant item", names[j]) for j in np.flatnonzero(highest == lowest)]
+    return constant + [("no answers", names[j]) for j in np.flatnonzero(empty)]
 
 
 class _Replication:
     def __init__(self, condition: Condition, number: int) -> None:
         self._condition, self._number = condition, number
         self._first_steps: dict[object, list[Candidate]] = {}
+        self._samples: dict[Variables | None, tuple[Sample, list[tuple[str, str]]]] = {}
 
     def records(self, model: Model) -> Iterator[Record]:
-        notes = [f"{cause}: {name}" for cause, name in self._oddities if name in model.first.variables.named]
+        notes = [f"{cause}: {name}" for cause, name in self._oddities(model) if name in model.first.variables.named]
         for candidate in self._candidates(model):
             record, problems = Record(model.name, {}), list(notes)
             if candidate.solution and candidate.fit.converged and candidate.fit.classes == self._condition.true_classes:
-                self._classify(record, model, candidate.solution)
                 problems += self._estimate(record, model, candidate) if self._condition.wants_estimates else []
                 record.tests = [*record.tests, *self._nested_tests(model, candidate)]
+                if not self._classify(record, model, candidate.solution):
+                    record.estimates = None
+                    problems.append(_UNALIGNED)
             record.figures |= candidate.row(problems)
             yield record
 
-    @cached_property
-    def _sample(self) -> Sample:
-        return self._condition.generate(self._number)
+    def analysed(self, analysis: Analysis) -> Record:
+        returned = self._condition.call_hook(analysis.function, self._table(), self._number, "analyse", analysis.name)
+        return custom_record(analysis, returned)
+
+    def _table(self) -> pa.Table:
+        if isinstance(self._table_or_error, HookError):
+            raise self._table_or_error
+        return self._table_or_error
 
     @cached_property
-    def _oddities(self) -> list[tuple[str, str]]:
-        data = self._sample.data
-        answers, names = data.answers.T.copy(), list(data.variables.named)
-        highest, lowest = answers.max(axis=1), answers.view(np.uint8).min(axis=1)  # unsigned, missing is the largest
-        empty = np.concatenate([highest < 0, np.isnan(data.measures).all(axis=0)])
-        constant = [("constant item", names[j]) for j in np.flatnonzero(highest == lowest)]
-        return constant + [("no answers", names[j]) for j in np.flatnonzero(empty)]
+    def _table_or_error(self) -> pa.Table | HookError:
+        """So that a transform is called once, whatever comes of it."""
+        try:
+            return data_table(self._condition, self._number)
+        except HookError as error:
+            return error
+
+    def _sample_with_oddities(self, model: Model) -> tuple[Sample, list[tuple[str, str]]]:
+        """A transformed table is read for each model, so that a spoilt column fails only those that use it."""
+        variables, population = model.whole.variables if self._condition.transform else None, self._condition.population
+        if variables not in self._samples:
+            if variables is None:
+                sample = self._condition.generate(self._number)
+            else:
+                table = self._table()
+                sample = Sample(dataset_of(table, variables, population), true_classes_of(table, population))
+            self._samples[variables] = sample, _oddities(sample.data)
+        return self._samples[variables]
+
+    def _sample(self, model: Model) -> Sample:
+        return self._sample_with_oddities(model)[0]
+
+    def _oddities(self, model: Model) -> list[tuple[str, str]]:
+        return self._sample_with_oddities(model)[1]
 
     def _true_classes(self, model: Model) -> Integers:
         """(waves, cases), at the model's own waves."""
         first, wave_of = model.first, self._condition.population.specification.wave_of
         waves = first.waves.indicators if first.waves else [first.indicators]
-        return self._sample.classes[[wave_of.get(names[0], 0) for names in waves]]
+        return self._sample(model).classes[[wave_of.get(names[0], 0) for names in waves]]
 
     def _candidates(self, model: Model) -> list[Candidate]:
         """Models that share their first step share its fits."""
         shared = model.first, model.starts, model.class_counts(self._condition.plan.classes)
         if shared not in self._first_steps:
-            data = self._sample.data.columns(model.first.variables)
+            data = self._sample(model).data.columns(model.first.variables)
 
             def merits(solution: Solution) -> Floats | None:
                 comparable = solution.mixture.classes == self._condition.true_classes
@@ -92,20 +137,27 @@ class _Replication:
             )
         return self._first_steps[shared]
 
-    def _classify(self, record: Record, model: Model, solution: Solution) -> None:
-        true_classes = self._true_classes(model)
-        if len(solution.data) < len(self._sample.data):  # a case with no answers is still classified, by its prior
-            data = self._sample.data.columns(model.first.variables)
-            solution, true_classes = solution.on(data.cases(data.has_covariates)), true_classes[:, data.has_covariates]
+    def _classify(self, record: Record, model: Model, solution: Solution) -> bool:
+        """Returns whether any case has a true class. One with no answers is still classified, by its prior."""
+        true_classes, data = self._true_classes(model), self._sample(model).data
+        known = (true_classes != NO_CLASS).all(axis=0)
+        if len(solution.data) < len(data) or not known.all():
+            data = data.columns(model.first.variables)
+            if not (known := known & data.has_covariates).any():
+                return False
+            solution, true_classes = solution.on(data.cases(known)), true_classes[:, known]
         figures, record.parts = classified(solution, true_classes)
         record.figures |= figures
+        return True
 
     def _estimate(self, record: Record, model: Model, candidate: Candidate) -> list[str]:
-        estimates, tests, problems = candidate.findings(model, self._sample.data)
-        if estimates and (unanswered := [name for cause, name in self._oddities if cause == "no answers"]):
+        estimates, tests, problems = candidate.findings(model, self._sample(model).data)
+        if estimates and (unanswered := [name for cause, name in self._oddities(model) if cause == "no answers"]):
             estimates = estimates.without([label.variable in unanswered for label in estimates.labels])
         if estimates:
-            record.estimates = NamedEstimates(estimates.labels, estimates.values, estimates.errors, estimates.at_bound)
+            record.estimates = NamedEstimates(
+                estimates.labels, estimates.values, estimates.errors, estimates.at_bound, estimates.fixed
+            )
         record.tests = [NamedTest(test.test, test.variable, test.covariate, test.p) for test in tests]
         return problems
 

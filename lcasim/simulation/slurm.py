@@ -61,6 +61,7 @@ class Submission:
     shards: list[int]
     division: str
     queued: list[Queued]  # from earlier submissions
+    copies: dict[str, str]  # the name and text of the jobs' own copy of any hooks
 
     def __str__(self) -> str:
         after, text = [one.job.id for one in self.queued] + ["ARRAY_JOB_ID"] * bool(self.array), ""
@@ -74,7 +75,7 @@ class Submission:
 def plan_submission(
     study: Study, folder: Path, array: Array, only: Sequence[str], sbatch_options: Sequence[str], retry_crashed: bool
 ) -> Submission:
-    """Writes nothing. The jobs read the study from the folder's run.json, so later edits cannot reach them."""
+    """Writes nothing. The jobs read the study and its hooks from the folder, so later edits cannot reach them."""
     folder, passed_on = folder.resolve(), list(_passed_on(sbatch_options))
     if (most := most_shards()) is not None and array.shards > most:
         raise InputError(
@@ -104,11 +105,15 @@ def plan_submission(
         )
 
     run = ["run", str(folder / MANIFEST), "--out", str(folder), *filters, *["--retry-crashed"] * retry_crashed]
+    copies = {f"slurm/hooks-{study.hooks.checksum[:12]}.py": study.hooks.source} if study.hooks else {}
+    run += [f"--hooks={folder / name}" for name in copies]
     indices = _ranges(needed) + (f"%{array.at_once}" if array.at_once else "")
     shards = new_job("shard", "%A_%a", run, [f"--array={indices}"], f' --shard "$SLURM_ARRAY_TASK_ID/{array.shards}"')
     reducer = new_job("report", "%j", ["report", str(folder)], [])
     will_reduce = not needed and bool(queued) and not queued[-1].job.division
-    return Submission(folder, shards if needed else None, None if will_reduce else reducer, needed, division, queued)
+    return Submission(
+        folder, shards if needed else None, None if will_reduce else reducer, needed, division, queued, copies
+    )
 
 
 def require_slurm() -> None:
@@ -126,6 +131,8 @@ def submit(submission: Submission) -> tuple[str | None, str]:
         return jobs[-1].id
 
     if submission.array:
+        for name, source in submission.copies.items():
+            Outputs(folder).write(name, source)
         array = queue(submission.array, submission.division)
     try:
         return array, queue(submission.reducer, "", [job.id for job in jobs]) if submission.reducer else jobs[-1].id

@@ -32,11 +32,13 @@ def run_task(task: Task) -> Outcome:
     if task.engine != ENGINE:
         raise LcasimError("A worker has another version of lcasim. Install this one there, and run the command again.")
     _prepare_process()
+    if hooks := task.condition.hooks:  # a worker that cannot load them is at fault, and not a replication
+        hooks.load()
     began = time.thread_time()
     records = {number: replicate(task.condition, number) for number in task.replications}
     seconds = time.thread_time() - began
     problems = [record.figures.get("problem") or "" for own in records.values() for record in own]
-    error = problems[0] if all(problem.startswith(RAISED) for problem in problems) else None
+    error = problems[0] if problems and all(problem.startswith(RAISED) for problem in problems) else None
     return Outcome(records_table(task.condition.fingerprint, records), seconds, error)
 
 

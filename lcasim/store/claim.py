@@ -108,6 +108,8 @@ def _changes(before: StoredStudy, study: StoredStudy) -> Iterator[str]:
             {key: one.document[key] for key in one.document if key not in _NOT_SETTINGS} for one in (before, study)
         ]
         yield from list(_differences("", *files)) or _reorderings("population", *(one["population"] for one in files))
+        checksums = [one.conditions[0].settings.get("hooks") for one in (before, study)]
+        yield from _differences("hooks", *checksums) if all(checksums) else ()
     for old, new in pairs:
         if old.fingerprint != new.fingerprint:
             yield from (

@@ -30,6 +30,7 @@ class StoredCondition(NamedTuple):
     settings: dict[str, Any]  # with defaults filled in; for people, and for naming what has changed
     choice: Choice
     models: tuple[StoredModel, ...]
+    format: int = FORMAT
 
     @property
     def filters(self) -> list[str]:
@@ -50,6 +51,7 @@ class StoredStudy:
     engine: Engine
     versions: list[dict[str, str]] = field(default_factory=list)  # of the software that added to it, latest first
     format: int = FORMAT
+    hooks_file: str | None = None  # as it was first given; only ever shown
 
     @cached_property
     def fingerprint(self) -> str:

@@ -80,6 +80,7 @@ def manifest_text(study: StoredStudy) -> str:
         "replications": study.replications,
         "study": study.document,
         "published": study.published,
+        "hooks_file": study.hooks_file,
     }
     lists = {"design": map(_compact, study.design), "conditions": map(_compact, conditions), "shared": iter(shared)}
     lines = [f' "{key}": {json.dumps(value)}' for key, value in head.items()]
@@ -125,4 +126,5 @@ def _study(manifest: dict[str, Any]) -> StoredStudy:
         tuple(map(condition, manifest["conditions"])),
         Engine(manifest["generator"], manifest["estimator"]),
         [dict(versions) for versions in (manifest["versions"], *manifest["earlier_versions"])],
+        hooks_file=manifest.get("hooks_file"),
     )

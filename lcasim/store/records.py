@@ -18,6 +18,7 @@ class NamedEstimates(NamedTuple):
     values: Floats  # NaN where there is none
     errors: Floats  # likewise
     at_bound: Flags
+    fixed: Flags | None = None  # by a constraint, or to identify the model
 
 
 class NamedTest(NamedTuple):
@@ -69,10 +70,11 @@ RECORDS = pa.schema(
         **FIGURES,
         "parts": pa.list_(pa.struct({"part": pa.string(), **CLASSIFIED})),
         "tests": pa.list_(_TEST),
-        "labels": _REPEATED_TEXT,  # of the next three lists' entries, as JSON
+        "labels": _REPEATED_TEXT,  # of the next four lists' entries, as JSON
         "estimates": pa.list_(pa.float64()),
         "errors": pa.list_(pa.float64()),
         "at_bound": pa.list_(pa.bool_()),
+        "fixed": pa.list_(pa.bool_()),  # null where none is
     }
 )
 
@@ -93,6 +95,9 @@ def records_table(condition: str, replications: Mapping[int, Sequence[Record]], 
         "estimates": [named and np.asarray(named.values, float) for named in estimates],
         "errors": [named and np.asarray(named.errors, float) for named in estimates],
         "at_bound": [named and np.asarray(named.at_bound, bool) for named in estimates],
+        "fixed": [
+            named.fixed if named and named.fixed is not None and named.fixed.any() else None for named in estimates
+        ],
     }
     return pa.table(columns, RECORDS)
 

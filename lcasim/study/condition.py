@@ -1,12 +1,13 @@
 """One cell of a study's design, with everything that its replications need."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from lcasim.errors import suggestion
+from lcasim.hooks import Analysis, Hooks
 from lcasim.mixture.model import Model
 from lcasim.mixture.nesting import Nesting, nesting
 from lcasim.mixture.sampling import Sample
@@ -16,6 +17,7 @@ from lcasim.selection.plan import EVERY_COUNT, TESTS, Plan
 from lcasim.streams import digest, stream
 from lcasim.study.document import StudyError, located
 from lcasim.study.factors import Level, LevelName
+from lcasim.study.model_block import ModelSection
 from lcasim.study.models import check_class_counts, fixed_starts, resolve_model
 from lcasim.study.naming import Catalogue
 from lcasim.study.schema import Settings
@@ -33,6 +35,10 @@ class Condition:
     plan: Plan
     wants_estimates: bool
     comparisons: tuple[tuple[str, str], ...] = ()  # of nested models, the smaller first
+    transform: str | None = None  # the name of a hook
+    analyses: tuple[Analysis, ...] = ()
+    hooks: Hooks | None = None
+    values: dict[str, Any] = field(default_factory=dict)  # of the factors, for the hooks
 
     @classmethod
     def of(cls, seed: int, levels: dict[str, Level], given: Any, folder: Path = Path()) -> "Condition":
@@ -44,6 +50,7 @@ class Condition:
         models = {
             name: _with_true_profiles(resolve_model(name, block, catalogue, ("models", name)), population)
             for name, block in settings.models.items()
+            if not block.analyse
         }
         for name, model in models.items():
             check_class_counts(model, plan.classes, ("models", name))
@@ -58,7 +65,24 @@ class Condition:
             plan,
             settings.estimation.recovery,
             tuple(_comparisons(settings, models, plan, population.classes)),
+            settings.population.transform or None,
+            tuple(_analysis(name, block) for name, block in settings.models.items() if block.analyse),
+            values={name: level.value for name, level in levels.items()},
         )
+
+    @property
+    def hook_names(self) -> list[str]:
+        return [name for name in (self.transform, *(one.function for one in self.analyses)) if name]
+
+    def with_hooks(self, hooks: Hooks) -> "Condition":
+        if not self.hook_names:
+            return self
+        return replace(self, hooks=hooks, settings=self.settings | {"hooks": {"checksum": hooks.checksum[:12]}})
+
+    def call_hook(self, name: str, data: Any, replication: int, *purpose: str) -> Any:
+        """Each purpose has a random stream of its own. Raises HookError."""
+        assert self.hooks is not None
+        return self.hooks.call(name, data, self.values, stream(self.stream_key, replication, *purpose))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -67,7 +91,8 @@ class Condition:
 
     def meaning(self) -> dict[str, Any]:
         """What is generated and fitted, as plain JSON values that are the same however the file spelled them."""
-        return {
+        hooks = [self.hooks and self.hooks.checksum, self.transform, {one.name: one.function for one in self.analyses}]
+        return ({"hooks": hooks} if self.hook_names else {}) | {
             "n": self.population.n,
             "population": self.population.meaning(),
             "models": {model.name: self._meaning_of(model) for model in self.models},
@@ -103,7 +128,10 @@ class Condition:
         """A version that costs next to nothing and needs the same compiled code."""
         plan = Plan(self.plan.classes, starts={EVERY_COUNT: 16})
         models = tuple(replace(model, starts=None) for model in self.models)
-        return replace(self, population=replace(self.population, n=100), models=models, plan=plan, comparisons=())
+        population = replace(self.population, n=100)
+        return replace(
+            self, population=population, models=models, plan=plan, comparisons=(), transform=None, analyses=()
+        )
 
     def generate(self, replication: int) -> Sample:
         """A replication's data set and true classes."""
@@ -119,6 +147,13 @@ def _with_true_profiles(model: Model, population: Population) -> Model:
     return replace(
         model, whole=replace(model.whole, attributes=ordered), first=replace(model.first, attributes=ordered)
     )
+
+
+def _analysis(name: str, block: ModelSection) -> Analysis:
+    for key, described in type(block).model_fields.items():
+        if key not in ("analyse", "truth") and getattr(block, key) != described.default:
+            raise StudyError(("models", name, key), "a hook takes the place of a fit, so this does nothing. Remove it.")
+    return Analysis(name, str(block.analyse), block.truth)
 
 
 def _plan(settings: Settings, population: Population) -> Plan:
@@ -137,7 +172,7 @@ def _comparisons(
     for at, names in enumerate(settings.compare):
         for name in names:
             if name not in models:
-                raise StudyError(("compare", at), f"there is no model {name}. {suggestion(name, models)}")
+                raise StudyError(("compare", at), f"there is no fitted model {name}. {suggestion(name, models)}")
             if true_classes not in models[name].class_counts(plan.classes) or models[name].later:
                 raise StudyError(
                     ("compare", at), f"{name} must be fitted in one step with the true {true_classes} classes."

@@ -26,6 +26,7 @@ _NEEDS = {
     "intercepts": ("traits",),
     "residuals": ("growth",),
     "rule": ("attributes",),
+    "truth": ("analyse",),
 }
 _CLASHES = {
     ("waves", "growth"): "a growth curve stays in one class, and transitions change it",
@@ -76,6 +77,8 @@ def fixed_starts(starts: StartCounts, place: Place) -> dict[int, int]:
 
 def _check_keys(section: ModelSection, place: Place) -> None:
     defaults = type(section).model_fields
+    if section.analyse:
+        raise StudyError((*place, "analyse"), "a hook takes the place of a fit in a study only. Remove this.")
     for key, others in _NEEDS.items():
         if getattr(section, key) != defaults[key].default and not any(getattr(section, other) for other in others):
             raise StudyError((*place, key), f"this goes with {' or '.join(others)}. Add that, or remove this.")

@@ -45,6 +45,13 @@ class PublishedSection(Section):
     replications: Annotated[Whole, Field(ge=1)] | None = None
 
 
+class PilotSection(Section):
+    """`lcasim fit` writes it: populations drawn from the sampling distribution of the estimates."""
+
+    digest: Text  # of the population that they were drawn for
+    populations: Annotated[list[dict[str, Any]], Field(max_length=1000)]
+
+
 def _published(value: Any) -> Any:
     return value if isinstance(value, dict) else {"files": value}
 
@@ -60,4 +67,5 @@ class StudyFile(Section):
     compare: Any = None
     enumeration: Any = None
     estimation: Any = None
+    pilot: PilotSection | None = None
     published: Annotated[PublishedSection, BeforeValidator(_published)] | None = None

@@ -13,7 +13,7 @@ from lcasim.labels import Label
 from lcasim.store.design import StoredCondition, StoredModel
 from lcasim.store.records import read_labels
 
-ESTIMATE_COLUMNS = ("labels", "estimates", "errors", "at_bound")
+ESTIMATE_COLUMNS = ("labels", "estimates", "errors", "at_bound", "fixed")
 _MOST_ROWS = 200_000  # made at a time
 
 
@@ -31,6 +31,10 @@ class Parameters:
     def true_values(self) -> Floats:
         """NaN where there is none."""
         return np.append(self._known_truth, np.full(len(self) - len(self._known_truth), np.nan))
+
+    @property
+    def kinds(self) -> list[str]:
+        return [label.kind for label in self._positions]
 
     @property
     def columns(self) -> dict[str, Any]:
@@ -56,6 +60,7 @@ class Matrices(NamedTuple):
     estimates: Floats
     errors: Floats
     at_bound: Flags
+    fixed: Flags
 
 
 def estimate_matrices(records: pa.Table, parameters: Parameters) -> Matrices:
@@ -66,10 +71,12 @@ def estimate_matrices(records: pa.Table, parameters: Parameters) -> Matrices:
         np.concatenate([np.zeros(0, int), *positions]),
     )
     estimates, errors = np.full((2, len(records), len(parameters)), np.nan)
-    at_bound = np.zeros(estimates.shape, bool)
+    at_bound, fixed = np.zeros((2, *estimates.shape), bool)
     for matrix, name in ((estimates, "estimates"), (errors, "errors"), (at_bound, "at_bound")):
         matrix[cells] = _flat(records, name)
-    return Matrices(estimates, errors, at_bound)
+    listed = records["fixed"].is_valid().to_numpy()[cells[0]]
+    fixed[cells[0][listed], cells[1][listed]] = _flat(records, "fixed")
+    return Matrices(estimates, errors, at_bound, fixed)
 
 
 def estimate_rows(records: pa.Table, condition: StoredCondition) -> Iterator[dict[str, Any]]:

@@ -15,6 +15,17 @@ from lcasim.summary.moments import Z_95, Moments, percentage
 
 Columns: TypeAlias = dict[str, Any]
 
+# Differences and effects: the kinds for which 0 means "none", so that a test against 0 has a power.
+EFFECT_KINDS = (
+    "class_slope",
+    "direct",
+    "slope",
+    "transition_slope",
+    "outcome_difference",
+    "attribute_effect",
+    "custom",
+)
+
 
 class Tally(Protocol):
     schema: ClassVar[pa.Schema]
@@ -136,17 +147,20 @@ class Recovery:
     def __init__(self, condition: StoredCondition, model: StoredModel) -> None:
         self._parameters = Parameters(model)
         self._estimates, self._squared_errors, self._variances = Moments(0), Moments(0), Moments(0)
-        self._covered, self._rejected, self._at_bound = Moments(0), Moments(0), Moments(0)
+        self._covered, self._rejected, self._at_bound, self._fixed = Moments(0), Moments(0), Moments(0), Moments(0)
+        self._power_of_all = condition.format == 1  # its tables stay as they were published
 
     def add(self, batch: Batch) -> None:
-        estimates, errors, at_bound = estimate_matrices(batch.at_true_count(*ESTIMATE_COLUMNS), self._parameters)
+        estimates, errors, at_bound, fixed = estimate_matrices(batch.at_true_count(*ESTIMATE_COLUMNS), self._parameters)
+        has_power = np.isin(self._parameters.kinds, EFFECT_KINDS) | self._power_of_all
         misses = estimates - self._parameters.true_values
         self._estimates.add(estimates)
         self._squared_errors.add(misses**2)
         self._variances.add(errors**2)
         self._covered.add(np.where(np.isnan(errors) | np.isnan(misses), np.nan, np.abs(misses) <= Z_95 * errors))
-        self._rejected.add(np.where(np.isnan(errors), np.nan, np.abs(estimates) > Z_95 * errors))
+        self._rejected.add(np.where(np.isnan(errors) | ~has_power, np.nan, np.abs(estimates) > Z_95 * errors))
         self._at_bound.add(np.where(at_bound, 1, np.nan))
+        self._fixed.add(np.where(fixed & np.isnan(errors) & ~np.isnan(estimates), 1, np.nan))
 
     def results(self, replications: int) -> list[Columns]:
         used, mean = self._estimates.count.astype(int), self._estimates.average("mean")
@@ -166,7 +180,8 @@ class Recovery:
             "replications": used,
             "failed": replications - used,
             "boundary": self._at_bound.count.astype(int),
-            "without_se": used - self._variances.count.astype(int),
+            "without_se": used - (self._variances.count + self._fixed.count).astype(int),
+            "fixed": self._fixed.count.astype(int),
         }
         return [figures] if len(truth) else []
 

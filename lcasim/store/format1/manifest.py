@@ -41,7 +41,7 @@ def _condition(entry: dict[str, Any]) -> StoredCondition:
         )
     draws = None if plan["draws"] == "sequential" else plan["draws"]
     choice = Choice(tuple(plan["tests"]), plan["alpha"], plan["rule"], draws)
-    return StoredCondition(entry["levels"], entry["fingerprint"], settings, choice, tuple(models))
+    return StoredCondition(entry["levels"], entry["fingerprint"], settings, choice, tuple(models), format=1)
 
 
 def _design(document: dict[str, Any], conditions: tuple[StoredCondition, ...]) -> Iterator[tuple[str, str]]:
