@@ -91,7 +91,9 @@ STUDY_TESTS = pa.schema(
 STUDY_ESTIMATES = pa.schema(
     [*_typed(pa.int64(), "replication"), _MODEL, *PARAMETER, *_typed(pa.float64(), "estimate", "se", "true_value")]
 )
-EFFECTS = pa.schema([*_typed(pa.string(), "measure", "subject", "term"), *_typed(pa.float64(), "eta_squared")])
+EFFECTS = pa.schema(
+    [*_typed(pa.string(), "measure", "subject", "term"), *_typed(pa.float64(), "eta_squared", "range", "noise")]
+)
 POPULATION = pa.schema([*_with_errors("entropy", "best_accuracy"), *_typed(pa.float64(), "cohens_w", "kl")])
 _POWER_KEYS = [_MODEL, *_typed(pa.string(), "criterion")]
 POWER = pa.schema(

@@ -25,6 +25,7 @@ _SIGNS = {
     "recovery.parquet": b"empirical_se_mcse",
     "convergence.parquet": b"replicated_mcse",
     "tests.parquet": b"percent_mcse",
+    "effects.parquet": b"eta_squared",
     "published.parquet": b"gap_in_mcse",
     "population.parquet": b"best_accuracy_mcse",
     "power.parquet": b"n_high",

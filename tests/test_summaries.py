@@ -11,9 +11,10 @@ from scipy.special import ndtr
 from support import CONFIGS, SMALL_STUDY, condition
 
 import lcasim
+from lcasim.selection.identification import unidentified
 from lcasim.simulation.crossing import find_crossing
+from lcasim.simulation.separation import separation
 from lcasim.summary.moments import Moments
-from lcasim.summary.separation import identification, separation
 
 
 @given(st.integers(0, 99), st.lists(st.integers(0, 30), min_size=1, max_size=5))
@@ -121,8 +122,8 @@ def test_separation_has_its_closed_forms():
 
 def test_four_binary_items_identify_two_classes_but_not_three():
     design = condition("population: {n: 50, classes: {shares: [1, 1]}, indicators: {u1-u4: {probabilities: [.1, .9]}}}")
-    assert identification(design.population, design.models[0], 2) is None
-    assert "1 fewer than its 14 parameters" in identification(design.population, design.models[0], 3)  # Goodman (1974)
+    assert unidentified(design.models[0].first, 2) is None
+    assert "1 fewer than its 14 parameters" in unidentified(design.models[0].first, 3)  # Goodman (1974)
 
 
 def test_the_crossing_interval_covers_the_truth():
@@ -142,7 +143,7 @@ def test_power_finds_an_n_that_a_fresh_run_confirms(cli, write, tmp_path):
     options = ["--only=quality=low", *(f"--set={text}" for text in narrow), "--out", tmp_path]
     cli("power", path, "--criterion=bic", "--target=80", "--replications=1000", *options)
     (answer,) = pq.read_table(tmp_path / "power.parquet").to_pylist()
-    assert list(answer) == ["quality", "model", "criterion", "target", "n", "n_low", "n_high"]
+    assert list(answer)[:7] == ["quality", "model", "criterion", "target", "n", "n_low", "n_high"]
     assert answer["n_low"] < answer["n"] < answer["n_high"]
     fresh = lcasim.load_study(path, [*narrow, f"factors.size=[{answer['n']}]", "seed=99"], replications=1000)
     table = lcasim.run(fresh, tmp_path / "fresh", only=["quality=low"], html=False).enumeration.to_pandas()

@@ -1,8 +1,11 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
+
+from lcasim.errors import InputError, suggestion
 
 PATH = click.Path(path_type=Path)
 
@@ -22,3 +25,11 @@ jobs = click.option(
 )
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 retry_crashed = click.option("--retry-crashed", is_flag=True, help="Run again the replications whose workers died.")
+
+
+def choices(option: str, texts: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Of an option that can be repeated, or given a list with commas."""
+    words = [word for text in texts for word in text.lower().replace(",", " ").split()]
+    for word in (word for word in words if word not in known):
+        raise InputError(f"{option} {word}: there is no such format. {suggestion(word, known)}")
+    return list(dict.fromkeys(words))

@@ -50,19 +50,19 @@ def run(
 
 @click.command()
 @options.folder
-@click.option(
-    "--export",
-    multiple=True,
-    type=click.Choice(["csv", "md", "tex"]),
-    help="Also write the report's tables into DIR/tables. Repeatable.",
-)
-def report(folder: Path, export: list[str]) -> None:
+@click.option("--export", multiple=True, metavar="LIST", help="Also write DIR/tables, as csv, md, tex or xlsx.")
+@click.option("--plot-format", multiple=True, metavar="LIST", help="Also write DIR/figures, as png, svg or pdf.")
+def report(folder: Path, export: list[str], plot_format: list[str]) -> None:
     """Reduce whatever is finished to the tables and report.html."""
-    from lcasim.report.page import export_sheets
+    from lcasim.report.page import export_plots, export_sheets
 
+    exports = options.choices("--export", export, ("csv", "md", "tex", "xlsx"))
+    images = options.choices("--plot-format", plot_format, ("png", "svg", "pdf"))
     results = lcasim.reduce(folder)
-    if export:
-        export_sheets(results.summary, folder, export)
+    if exports:
+        export_sheets(results.summary, folder, exports)
+    if images:
+        export_plots(results.summary, folder, images)
     _show_results(results)
 
 

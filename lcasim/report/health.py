@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from lcasim.report.layout import by_model, factor_names, figures, listed, own_column
+from lcasim.report.layout import factor_names, figures, listed, own_column
 from lcasim.report.sheet import Sheet
+from lcasim.report.study_sheets import MCSE_NOTE, Column, with_errors
 from lcasim.summary.reducer import Failure, Summary
 
 _MOST_CAUSES = 20
@@ -28,13 +29,19 @@ def status_sheet(summary: Summary) -> Sheet:
 
 def convergence_sheet(table: pa.Table) -> Sheet:
     note = (
-        "Failed fits did not converge. Flagged ones did, with a problem. "
-        "Replicated is the percentage whose best maximum was reached more than once."
+        "Failed fits did not converge. Flagged ones did, with a problem. Improper ones have a negative variance, or "
+        "a correlation beyond 1. Replicated is the percentage whose best maximum was reached more than once. "
     )
-    sheet = Sheet("convergence", "Convergence", [*factor_names(table), "classes"], note)
-    improper = own_column(table, "improper")
-    digits = {"failed": 0, "flagged": 0} | ({improper: 0} if any(table[improper].to_pylist()) else {})
-    return by_model(sheet, table.to_pylist(), figures(digits | {"replicated": 1, "starts": 1}))
+    sheet = Sheet("convergence", "Convergence", [*factor_names(table), "model", "classes"], note + MCSE_NOTE)
+    counts = {
+        "replications": "reps",
+        "failed": "failed",
+        "flagged": "flagged",
+        own_column(table, "improper"): "improper",
+    }
+    columns = [Column(name, heading, 0) for name, heading in counts.items()]
+    columns += [Column(name, name, 1) for name in ("converged", "replicated", "starts")]
+    return with_errors(sheet, table.to_pylist(), columns)
 
 
 def problems_sheet(summary: Summary) -> Sheet:

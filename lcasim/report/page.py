@@ -1,14 +1,20 @@
-"""report.html: one self-contained page for a study, and its tables as separate files."""
+"""report.html: one self-contained page for a study, and its tables and plots as separate files."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from lcasim.ownership import Outputs
-from lcasim.report import health, study_plots, study_sheets
+from lcasim.report import health, study_sheets
 from lcasim.report.exports import render, write_exports
+from lcasim.report.recovery_sheets import recovery_groups, recovery_sheet
 from lcasim.report.sheet import Sheet
+from lcasim.report.study_plots import Plot, measure_plots
+from lcasim.report.study_profiles import profile_plots
 from lcasim.study.document import dump
+from lcasim.summary.measures import measures_of
 from lcasim.summary.reducer import MOST_FAILURES_LISTED, Summary
+
+_CAPTIONS = "figures/captions.txt"
 
 
 def all_sheets(summary: Summary) -> dict[str, Sheet]:
@@ -17,8 +23,8 @@ def all_sheets(summary: Summary) -> dict[str, Sheet]:
         study_sheets.enumeration_sheet(tables["enumeration"]),
         study_sheets.enumeration_sheet(tables["enumeration"], main=False),
         study_sheets.classification_sheet(tables["classification"]),
-        study_sheets.recovery_sheet(tables["recovery"]),
-        study_sheets.recovery_sheet(tables["recovery"], ["share"], "class shares"),
+        *map(recovery_sheet, recovery_groups(tables["recovery"])),
+        study_sheets.effects_sheet(tables["effects"]),
         study_sheets.tests_sheet(tables["tests"]),
         health.convergence_sheet(tables["convergence"]),
         health.problems_sheet(summary),
@@ -32,19 +38,37 @@ def all_sheets(summary: Summary) -> dict[str, Sheet]:
     return {sheet.name: sheet for sheet in sheets if sheet.rows}
 
 
+def all_plots(summary: Summary) -> list[Plot]:
+    return [*measure_plots(measures_of(summary)), *profile_plots(summary)]
+
+
 def report_page(summary: Summary) -> str:
+    plots: dict[str, list[dict[str, str | bytes]]] = {}
+    for plot in all_plots(summary):
+        plots.setdefault(plot.section, []).append({"caption": plot.caption, "png": plot.draw("png")})
     return render(
         "report.html.jinja",
         summary=summary,
         study=summary.study,
         source=dump(summary.study.document),
         sheets=all_sheets(summary),
-        selection_plots=study_plots.selection_plot(summary),
-        classification_plots=study_plots.classification_plot(summary),
-        recovery_plots=study_plots.recovery_plots(summary),
+        plots=plots,
         failures=list(health.failure_lines(summary, Path(), MOST_FAILURES_LISTED)),
     )
 
 
 def export_sheets(summary: Summary, folder: Path, formats: Sequence[str]) -> None:
     write_exports(list(all_sheets(summary).values()), Outputs(folder), formats)
+
+
+def export_plots(summary: Summary, folder: Path, formats: Sequence[str]) -> None:
+    """Into figures/, with their captions. Earlier ones go, as they would contradict these."""
+    plots, outputs = all_plots(summary), Outputs(folder)
+    files = {f"figures/{plot.name}.{ending}": (plot, ending) for plot in plots for ending in formats}
+    outputs.check([*files, _CAPTIONS])
+    for path in folder.glob("figures/*"):
+        if path.stat().st_size:
+            outputs.remove(f"figures/{path.name}")
+    for name, (plot, ending) in files.items():
+        outputs.write(name, plot.draw(ending))
+    outputs.write(_CAPTIONS, "".join(f"{plot.name}: {plot.caption}\n" for plot in plots))

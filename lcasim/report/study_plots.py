@@ -1,75 +1,79 @@
-"""Which of a study's figures go into which plot."""
+"""Which of a study's figures go into which plot, and which factor goes where."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
+from math import prod
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from lcasim.report.layout import Row, factor_names, level_text, own_column
-from lcasim.report.plots import Point, dot_plot, line_plot
-from lcasim.report.study_sheets import CLASSIFICATION_NAMES, EFFECT_KINDS, MAIN_CRITERIA, parameter_rows
-from lcasim.summary.reducer import Summary
+from lcasim.report.layout import factor_names, level_text
+from lcasim.report.plots import Point, line_plot
+from lcasim.report.plots.factorial import factorial_plot
+from lcasim.report.recovery_sheets import ROUTINE_KINDS
+from lcasim.report.study_sheets import MAIN_CRITERIA
+from lcasim.summary.measures import Measures, Value
 
-MOST_CONDITIONS = 60
-_MOST_PARAMETERS = 4
-_MOST_CURVES = 14
-_BARS = "Bars are 95% Monte Carlo intervals."
+MOST_PANELS = 24
+_MOST_SHARED_PANELS = 12  # past this, each subject gets a plot of its own
+_MOST_LINES, _MOST_SUBJECTS, _MOST_CURVES = 7, 4, 14
+_SUBJECT = ""  # as a key among the factors' names
 
 
 class Plot(NamedTuple):
+    name: str  # of its file
+    section: str
     caption: str
-    png: bytes
+    draw: Callable[[str], bytes]  # as png, svg or pdf
 
 
-def selection_plot(summary: Summary) -> Iterator[Plot]:
-    table = summary.tables["enumeration"]
-    truth = {
-        (*condition.levels.values(), model.name): model.true_classes
-        for condition in summary.study.conditions
-        for model in condition.models
-    }
-    factors = factor_names(table)
-    points = [
-        _point(row, factors, row["criterion"].upper(), "percent")
-        for row in table.to_pylist()
-        if row["criterion"] in MAIN_CRITERIA
-        and row["classes"] == truth[tuple(row[name] for name in (*factors, "model"))]
-    ]
-    yield from _dots(
-        summary, points, "How often each criterion chose the true number of classes.", "percent of replications"
-    )
+class _Kind(NamedTuple):
+    section: str
+    caption: str
+    label: str
+    reference: float | None = None
 
 
-def classification_plot(summary: Summary) -> Iterator[Plot]:
-    table = summary.tables["classification"]
-    factors = factor_names(table)
-    wholes = table.filter(table[own_column(table, "part")].is_null()).to_pylist()
-    points = [_point(row, factors, name, key) for row in wholes for key, name in CLASSIFICATION_NAMES.items()]
-    yield from _dots(summary, points, "Classification quality at the true number of classes.", "percent")
+_KINDS = {
+    "true_count": _Kind("enumeration", "How often the true number of classes was chosen", "chose the true count (%)"),
+    "classification": _Kind("classification", "Cases put in their true class", "accuracy (%)"),
+    "accuracy_by_part": _Kind("classification", "Accuracy at each wave, or for each attribute", "accuracy (%)"),
+    "bias": _Kind("recovery", "Bias", "bias", 0),
+    "coverage": _Kind("recovery", "Coverage of 95% intervals", "coverage (%)", 95),
+    "mean_rmse": _Kind("recovery", "RMSE, averaged over the parameters of a kind", "mean RMSE"),
+    "mean_coverage": _Kind("recovery", "Coverage, averaged over the parameters of a kind", "mean coverage (%)", 95),
+    "rejections": _Kind("tests", "How often each hypothesis was rejected", "rejected (%)"),
+}
 
 
-def recovery_plots(summary: Summary) -> Iterator[Plot]:
-    """Of the first few effects or, if the models have none, of the class shares."""
-    table = summary.tables["recovery"]
-    factors = factor_names(table)
-    rows = list(parameter_rows(table, EFFECT_KINDS)) or list(parameter_rows(table, ["share"]))
-    nonzero_first = sorted(rows, key=lambda row: row["true_value"] == 0)
-    shown = sorted(list(dict.fromkeys(row["parameter"] for row in nonzero_first))[:_MOST_PARAMETERS])
-    rows = sorted((row for row in rows if row["parameter"] in shown), key=lambda row: shown.index(row["parameter"]))
-    for measure, caption, reference in (
-        ("bias", "Bias.", 0),
-        ("coverage", "Coverage of 95% intervals, in percent.", 95),
-    ):
-        points = [_point(row, factors, row["parameter"], measure) for row in rows]
-        yield from _dots(summary, points, caption, measure, reference)
+def measure_plots(measures: Measures) -> Iterator[Plot]:
+    for measure, kind in _KINDS.items():
+        subjects = _shown(measure, measures)
+        values = [
+            one._replace(cell={_SUBJECT: subject} | one.cell)
+            for subject in subjects
+            for one in measures[measure][subject]
+        ]
+        name = measure.replace("_", "-")
+        if not _says_something(values):
+            continue
+        layout = _Layout(values)
+        if _SUBJECT not in layout.panels or layout.panel_count <= _MOST_SHARED_PANELS:
+            yield layout.plot(name, kind)
+            continue
+        for number, subject in enumerate(subjects, 1):
+            if _says_something(own := [one for one in values if one.cell[_SUBJECT] == subject]):
+                yield _Layout(own).plot(f"{name}-{number}", kind)
 
 
 def power_plot(curve: pa.Table, target: float) -> bytes:
     keys = [*factor_names(curve), "model"]
     points = [
         Point(
-            f"{row['criterion'].upper()} picks the true count (%)",
-            _name(row, keys),
+            f"{row['criterion']} rejects (%)"
+            if ":" in row["criterion"]
+            else f"{row['criterion'].upper()} picks the true count (%)",
+            " \u00b7 ".join(level_text(row[key]) for key in keys),
             row["n"],
             row["percent"],
             row["percent_mcse"],
@@ -80,26 +84,75 @@ def power_plot(curve: pa.Table, target: float) -> bytes:
     return line_plot([point for point in points if point.series in shown], "sample size", target, log_x=True)
 
 
-def _name(row: Row, keys: list[str]) -> str:
-    return " \u00b7 ".join(level_text(row[key]) for key in keys)
+def _shown(measure: str, measures: Measures) -> list[str]:
+    subjects = measures.get(measure, {})
+    if measure == "true_count":
+        return [name for name in subjects if name.lower() in MAIN_CRITERIA]
+    if measure == "classification":
+        return [name for name in subjects if name == "accuracy"]
+    if measure.startswith("mean_") and "bias" in measures:  # the effects are what such a study is about
+        return []
+    if measure in ("bias", "coverage"):  # the same parameters in both: those that most models have, and miss most
+        biases = measures.get("bias", {})
+        ranked = sorted(biases, key=lambda name: (-len(biases[name]), -max(abs(one.value) for one in biases[name])))
+        return [name for name in subjects if name in ranked[:_MOST_SUBJECTS]]
+    if measure.startswith("mean_"):
+        return sorted(subjects, key=lambda name: name.replace(" ", "_") in ROUTINE_KINDS)[:_MOST_SUBJECTS]
+    varied_first = sorted(subjects, key=lambda name: len({one.value for one in subjects[name]}) == 1)
+    return varied_first[: _MOST_LINES if measure == "accuracy_by_part" else _MOST_SUBJECTS]
 
 
-def _point(row: Row, factors: list[str], panel: str, measure: str) -> Point:
-    return Point(panel, row["model"], _name(row, factors), row[measure], row[f"{measure}_mcse"])
+def _says_something(values: list[Value]) -> bool:
+    """Two numbers, or one number many times, are better read from the table."""
+    spans_cells = len({tuple(one.cell.values())[1:] for one in values}) > 1
+    return spans_cells and len(values) > 2 and len({round(one.value, 9) for one in values}) > 1
 
 
-def _dots(
-    summary: Summary, points: list[Point], caption: str, label: str, reference: float | None = None
-) -> Iterator[Plot]:
-    factors = [factor.name for factor in summary.study.factors]
-    models = list(dict.fromkeys(model.name for one in summary.study.conditions for model in one.models))
-    lines = list(dict.fromkeys(point.at for point in points))
-    shown = set(lines[:MOST_CONDITIONS])
-    if factors:
-        caption += f" Each line is a condition: {' · '.join(factors)}."
-    if len(lines) > MOST_CONDITIONS:
-        caption += f" The first {MOST_CONDITIONS} of {len(lines)} are shown."
-    if points:
-        yield Plot(
-            f"{caption} {_BARS}", dot_plot([point for point in points if point.at in shown], models, label, reference)
-        )
+class _Layout:
+    """The numeric factor with the most levels runs along the bottom, and the models are the lines."""
+
+    def __init__(self, values: list[Value]) -> None:
+        self._values = values
+        self._levels = {key: list(dict.fromkeys(one.cell[key] for one in values)) for key in values[0].cell}
+        varying = [key for key, levels in self._levels.items() if len(levels) > 1]
+        factors = [key for key in varying if key not in (_SUBJECT, "model")]
+        numeric = [key for key in factors if not isinstance(self._levels[key][0], str)]
+        self._x = max(numeric or factors or ["model"], key=lambda key: len(self._levels[key]))
+        others = [key for key in varying if key != self._x]
+        candidates = [key for key in ("model", _SUBJECT, *factors) if key in others]
+        self._lines = next((key for key in candidates if key == "model" or len(self._levels[key]) <= _MOST_LINES), None)
+        self.panels = sorted((key for key in others if key != self._lines), key=_SUBJECT.__eq__)
+        self.panel_count = prod(len(self._levels[key]) for key in self.panels)
+
+    def plot(self, name: str, kind: _Kind) -> Plot:
+        def order(value: Value) -> list[int]:
+            return [self._levels[key].index(value.cell[key]) for key in self.panels]
+
+        points = [self._point(value) for value in sorted(self._values, key=order)]
+        panels = list(dict.fromkeys(point.panel for point in points))
+        subjects = self._levels[_SUBJECT]
+        caption = kind.caption + (f": {subjects[0]}." if len(subjects) == 1 and subjects[0] != "accuracy" else ".")
+        if len(panels) > MOST_PANELS:
+            caption += f" The first {MOST_PANELS} of {len(panels)} panels are shown."
+        if any(point.error for point in points):
+            caption += " Bars are 95% Monte Carlo intervals."
+        shown = [point for point in points if point.panel in panels[:MOST_PANELS]]
+        draw = partial(factorial_plot, shown, self._columns(), self._x, kind.label, kind.reference)
+        return Plot(name, kind.section, caption, draw)
+
+    def _columns(self) -> int:
+        """So that a column keeps to one level of the last factors."""
+        columns = 1
+        for count in (len(self._levels[key]) for key in reversed(self.panels)):
+            if columns * count > 4:
+                return columns if columns > 1 else 3
+            columns *= count
+        return columns
+
+    def _point(self, value: Value) -> Point:
+        def named(key: str) -> str:
+            level: Any = value.cell[key]
+            return level if key in (_SUBJECT, "model") else f"{key} = {level_text(level)}"
+
+        series = "" if self._lines is None else named(self._lines)
+        return Point("\n".join(map(named, self.panels)), series, value.cell[self._x], value.value, value.mcse)

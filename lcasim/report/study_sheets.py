@@ -2,87 +2,118 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from lcasim.report.layout import Row, by_model, factor_names, figures, listed, own_column
-from lcasim.report.sheet import Cell, Sheet, number
+from lcasim.report.layout import Row, by_model, factor_names, figures, level_text, listed, own_column
+from lcasim.report.sheet import Cell, Heading, Sheet, number
 from lcasim.selection.choice import TESTS
 from lcasim.summary.agreement import AGREEMENT_LIMIT, agreement_counts
+from lcasim.summary.measures import CLASSIFICATION_NAMES, hypothesis_name
 
 MAIN_CRITERIA = ("aic", "bic", *TESTS)
-EFFECT_KINDS = ("class_slope", "direct", "outcome_mean", "custom")
-CLASSIFICATION_NAMES = {"wc_replications": "W-C replications", "wc_subjects": "W-C subjects", "accuracy": "accuracy"}
+MCSE_NOTE = "MCSE is the Monte Carlo standard error of the figure before it."
+_LARGE_EFFECT = 0.14  # of eta squared, by Cohen's convention
+_MEASURE_NAMES = {"true_count": "chose the true count", "rmse": "RMSE", "mean_rmse": "mean RMSE"}
+
+
+class Column(NamedTuple):
+    name: str
+    heading: str
+    digits: int
+
+
+def with_errors(sheet: Sheet, rows: Sequence[Row], columns: Sequence[Column]) -> Sheet:
+    """A line for each row, with each figure's Monte Carlo error beside it. A column with no figure is left out."""
+    shown: list[tuple[str, int]] = []
+    for name, heading, digits in columns:
+        if any(row[name] is not None for row in rows):
+            has_error = f"{name}_mcse" in rows[0]
+            sheet.headings += [Heading(heading, ""), Heading(heading, "MCSE")] if has_error else [Heading("", heading)]
+            shown += [(name, digits), (f"{name}_mcse", digits)][: 1 + has_error]
+    for row in rows:
+        cells = [Cell(number(row[name], digits) or "-") for name, digits in shown]
+        sheet.rows.append(([level_text(row[name]) for name in sheet.stub], cells))
+    return sheet
 
 
 def enumeration_sheet(table: pa.Table, main: bool = True) -> Sheet:
-    """`main` picks AIC, BIC and the tests, or else the other criteria."""
-    stub, title = [*factor_names(table), "criterion"], "Replications that chose each number of classes"
-    rows = [row for row in table.to_pylist() if (row["criterion"] in MAIN_CRITERIA) == main]
-    choice_of = itemgetter(*stub, "model")
-    most: dict[tuple[Any, ...], int] = defaultdict(lambda: 1)
-    for row in rows:
-        row["criterion"] = row["criterion"].upper()
-        most[choice_of(row)] = max(most[choice_of(row)], row["count"])
+    """`main` picks AIC, BIC and the tests, or else the other criteria. Models with one class count are left out."""
+    stub = [*factor_names(table), "criterion"]
+    choices: dict[tuple[Any, ...], list[Row]] = defaultdict(list)
+    for row in table.to_pylist():
+        if (row["criterion"] in MAIN_CRITERIA) == main:
+            choices[itemgetter(*stub, "model")(row)].append(row)
+    lines = [own[0] | {"criterion": own[0]["criterion"].upper(), "": own} for own in choices.values() if len(own) > 1]
 
-    def count(row: Row) -> dict[str, Cell]:
-        return {str(row["classes"]): Cell(str(row["count"]), marked=row["count"] == most[choice_of(row)])}
+    def counts(line: Row) -> dict[str, Cell]:
+        most = max(1, *(row["count"] for row in line[""]))
+        error = max(row["percent_mcse"] for row in line[""]) * line["replications"] / 100
+        cells = {str(row["classes"]): Cell(str(row["count"]), marked=row["count"] == most) for row in line[""]}
+        return cells | {"of": Cell(str(line["replications"])), "MCSE": Cell(number(error, 1))}
 
-    if main:
-        return by_model(Sheet("enumeration", title, stub), rows, count)
-    return by_model(Sheet("enumeration-other-criteria", f"{title}, by the other criteria", stub), rows, count)
+    name, by = ("enumeration", "") if main else ("enumeration-other-criteria", ", by the other criteria")
+    note = "MCSE is the largest Monte Carlo standard error among the counts before it."
+    sheet = by_model(Sheet(name, f"Replications that chose each number of classes{by}", stub, note), lines, counts)
+    models = [heading.group for heading in sheet.headings]
+    order = sorted(range(len(models)), key=lambda at: (models.index(models[at]), sheet.headings[at].name.isalpha()))
+    sheet.headings = [sheet.headings[at] for at in order]
+    sheet.rows = [(labels, [cells[at] for at in order]) for labels, cells in sheet.rows]
+    return sheet
 
 
 def classification_sheet(table: pa.Table) -> Sheet:
     note = (
         "Percentages, at the true number of classes. A replication is well classified (W-C) if each true class has "
         "its largest count in a different fitted class, and W-C subjects are those counts. "
-        "Accuracy matches the classes one to one."
+        f"Accuracy matches the classes one to one. {MCSE_NOTE}"
     )
-    cells = figures(dict.fromkeys(CLASSIFICATION_NAMES, 2), {"wc_replications": "W-C reps", "wc_subjects": "W-C subj"})
     part = own_column(table, "part")
-    stub = factor_names(table) + [part] * (table[part].null_count < len(table))
-    rows = [row | {part: row[part] or "whole"} for row in table.to_pylist()]
-    return by_model(Sheet("classification", "Classification quality", stub, note), rows, cells)
+    has_parts = table[part].null_count < len(table)
+    note += " The whole is a case's path over all waves, or its profile over all attributes." * has_parts
+    sheet = Sheet(
+        "classification", "Classification quality", [*factor_names(table), "model", *[part] * has_parts], note
+    )
+    columns = [Column("replications", "reps", 0), *(Column(*entry, 2) for entry in CLASSIFICATION_NAMES.items())]
+    return with_errors(sheet, [row | {part: row[part] or "whole"} for row in table.to_pylist()], columns)
 
 
 def tests_sheet(table: pa.Table) -> Sheet:
-    note = "Of the replications in which the test had a p-value. It is a size where the null holds, and else a power."
-    stub = [*factor_names(table), own_column(table, "test"), "variable", "covariate", "model"]
-    digits = {"replications": 0, "percent": 1, "percent_mcse": 1}
-    cells = figures(digits, {"percent": "rejected", "percent_mcse": "Monte Carlo SE"})
-    return listed(Sheet("tests", "Percentage of tests that rejected", stub, note), table.to_pylist(), cells)
+    note = (
+        "Of the replications in which the test had a p-value. "
+        f"It is a size where the hypothesis holds, and else a power. {MCSE_NOTE}"
+    )
+    factors, test = factor_names(table), own_column(table, "test")
+    rows = [row | {test: hypothesis_name(row[test], row["variable"], row["covariate"])} for row in table.to_pylist()]
+    alike: dict[tuple[Any, ...], list[Row]] = defaultdict(list)
+    for row in rows:
+        alike[tuple(row[key] for key in (*factors, test))].append(row)
+    sheet = Sheet("tests", "Percentage of tests that rejected", [*factors, test, "model"], note)
+    columns = [Column("replications", "reps", 0), Column("percent", "rejected", 1)]
+    return with_errors(sheet, [row for own in alike.values() for row in own], columns)
 
 
-def parameter_rows(recovery: pa.Table, kinds: Sequence[str]) -> Iterator[Row]:
-    """Rows of some kinds, with the `parameter` in words. Within a condition, a parameter's rows are together."""
-    rows, factors = recovery.filter(pc.is_in(recovery["kind"], pa.array(kinds))).to_pylist(), factor_names(recovery)
-    for _, condition in groupby(rows, lambda row: [row[name] for name in factors]):
-        by_parameter = defaultdict(list)
-        for row in condition:
-            by_parameter[_parameter_name(row, own_column(recovery, "wave"))].append(row)
-        yield from (row | {"parameter": name} for name, alike in by_parameter.items() for row in alike)
-
-
-def _parameter_name(row: Row, wave: str) -> str:
-    phrases = {"kind": "{}", "variable": "{}", "level": "= {}", "covariate": "of {}", "class": "in class {}"}
-    if row["kind"] == "direct":
-        phrases = {"covariate": "direct effect of {}", "variable": "on {}", "level": "= {}"}
-    phrases[wave] = "at wave {}"
-    return " ".join(phrase.format(row[key]) for key, phrase in phrases.items() if row[key] is not None)
-
-
-def recovery_sheet(table: pa.Table, kinds: Sequence[str] = EFFECT_KINDS, subject: str = "effects") -> Sheet:
-    note = "Coverage and power are percentages, for 95% intervals. recovery.parquet has every parameter."
-    digits = dict.fromkeys(("true_value", "bias", "empirical_se", "model_se", "rmse"), 3) | {"coverage": 1, "power": 1}
-    headings = {"true_value": "true", "empirical_se": "empirical SE", "model_se": "model SE", "rmse": "RMSE"}
-    stub = [*factor_names(table), "parameter", "model"]
-    sheet = Sheet(f"recovery-{subject.replace(' ', '-')}", f"Recovery of {subject}", stub, note)
-    return listed(sheet, parameter_rows(table, kinds), figures(digits, headings))
+def effects_sheet(table: pa.Table) -> Sheet:
+    """It is empty for a design of one factor, which explains everything."""
+    note = (
+        "Eta squared: the share of a measure's variation over conditions and models that each factor, or pair of "
+        "factors, explains. Range is its highest value less its lowest, and noise the share that Monte Carlo error "
+        f"alone would cause. Shares above both {_LARGE_EFFECT} and the noise are marked."
+    )
+    terms = sorted(table["term"].unique().to_pylist(), key=lambda term: ":" in term)
+    lines: dict[tuple[str, str], dict[str, Cell]] = {}
+    for row in table.to_pylist() if len(terms) > 1 else ():
+        measure = _MEASURE_NAMES.get(row["measure"], row["measure"].replace("_", " "))
+        line = lines.setdefault((measure, row["subject"]), {})
+        line |= {" range": Cell(f"{row['range']:.3g}"), " noise": Cell(number(row["noise"]) or "-")}
+        is_large = row["eta_squared"] > max(_LARGE_EFFECT, row["noise"] or 0)
+        line[row["term"]] = Cell(number(row["eta_squared"]), marked=is_large)
+    keys = [" range", " noise", *terms]  # no factor's name has a space
+    headings = [Heading("", key.strip().replace(":", " \u00d7 ")) for key in keys]
+    rows = [(list(labels), [line.get(key, Cell("")) for key in keys]) for labels, line in lines.items()]
+    return Sheet("effects", "Which factors matter", ["measure", "of"], note, headings, rows)
 
 
 def agreement_sheet(comparison: pa.Table) -> Sheet:

@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
 from pathlib import Path
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 from lcasim.report import health
 from lcasim.report import study_sheets as sheets
-from lcasim.report.layout import factor_names, figures, listed
+from lcasim.report.layout import factor_names, figures, listed, own_column
+from lcasim.report.recovery_sheets import recovery_groups, recovery_sheet
 from lcasim.report.sheet import Sheet
+from lcasim.report.terminal import PROSE_WIDTH
 from lcasim.store.checkpoints import Checkpoints, has_checkpoints
 from lcasim.store.manifest import read_manifest
 from lcasim.store.records import Record, records_table
@@ -21,21 +24,35 @@ if TYPE_CHECKING:  # these import the engine, which reading a run does without
     from lcasim.simulation.power import PowerResults
     from lcasim.simulation.preview import Preview
 
-_MOST_RECOVERY_ROWS = 60
+_MOST_ROWS, _MOST_ROUTINE_ROWS = 250, 30  # of a table of recovery that is printed
 
 
 def results_text(summary: Summary, folder: Path) -> Iterator[Sheet | str]:
-    tables = summary.tables
-    if any(len(model.classes) > 1 for condition in summary.study.conditions for model in condition.models):
-        yield sheets.enumeration_sheet(tables["enumeration"])
+    tables, left_out = summary.tables, []
+    yield (enumeration := sheets.enumeration_sheet(tables["enumeration"]))
     yield sheets.classification_sheet(tables["classification"])
-    if len((recovery := sheets.recovery_sheet(tables["recovery"])).rows) <= _MOST_RECOVERY_ROWS:
-        yield recovery
+    for group in recovery_groups(tables["recovery"]):
+        if len(group.table) <= (_MOST_ROUTINE_ROWS if group.is_routine else _MOST_ROWS):
+            yield recovery_sheet(group, brief=True)
+        else:
+            left_out.append(f"recovery of {group.subject} ({len(group.table):,} rows)")
+    left_out += ["empirical and model SEs"] * bool(len(tables["recovery"]))
     yield sheets.tests_sheet(tables["tests"])
     if "published" in tables:
         yield sheets.agreement_sheet(tables["published"])
+        left_out.append("each published figure")
+    convergence = tables["convergence"]
+    if any(convergence["failed"].to_pylist()) or any(convergence[own_column(convergence, "improper")].to_pylist()):
+        yield health.convergence_sheet(convergence)
+    elif len(convergence):
+        left_out.append("convergence (no fit failed or was improper)")
+    left_out += ["the other criteria"] * bool(enumeration.rows) + ["which factors matter"] * bool(
+        len(tables["effects"])
+    )
     yield health.problems_sheet(summary)
     yield from health.failure_lines(summary, folder, most=3)
+    if left_out:
+        yield "\n" + fill(f"Not printed, but in the report and the Parquet files: {'; '.join(left_out)}.", PROSE_WIDTH)
     yield f"\n{summary.progress}"
 
 
@@ -69,6 +86,8 @@ def preview_text(name: str, design: Iterable[tuple[str, str]], preview: "Preview
     table = preview.population
     digits = {"entropy": 3, "best_accuracy": 2, "cohens_w": 3, "kl": 4}
     note = "Entropy and accuracy are those of the true posteriors. Cohen's w and KL are against one class fewer."
+    if table["best_accuracy"].null_count:
+        note += " There are none where variables are skewed or cut, or the traits are too many."
     yield listed(
         Sheet("population", "Class separation", factor_names(table, "entropy"), note),
         table.to_pylist(),
@@ -76,18 +95,26 @@ def preview_text(name: str, design: Iterable[tuple[str, str]], preview: "Preview
     )
     yield ""
     yield from preview.identification or ["Every model is identified at every class count."]
+    yield from (f"In the trial, {error}" for error in preview.errors[:3])
     yield f"Estimated CPU time: {_duration(preview.cpu_seconds)}, from a trial of {preview.trials} replications."
 
 
 def power_text(results: "PowerResults") -> Iterator[Sheet | str]:
-    stub, first = [*factor_names(results.power), "model"], results.power.to_pylist()[0]
-    curve = {"replications": 0, "percent": 1, "percent_mcse": 1}
-    yield listed(Sheet("curve", "Power curve", [*stub, "n"]), results.curve.to_pylist(), figures(curve))
-    title = f"Sample size at which {first['criterion'].upper()} picks the true count {first['target']:g}% of the time"
-    note = "n_low to n_high is a 95% interval for the Monte Carlo error."
-    yield listed(
-        Sheet("power", title, stub, note), results.power.to_pylist(), figures({"n": 0, "n_low": 0, "n_high": 0})
-    )
+    table, rows = results.power, results.power.to_pylist()
+    aim, target = rows[0]["criterion"], rows[0]["target"]
+    stub = [*factor_names(table), "model", *["criterion"] * (len(table["criterion"].unique()) > 1)]
+    curve = [sheets.Column("replications", "reps", 0), sheets.Column("percent", "percent", 1)]
+    yield sheets.with_errors(Sheet("curve", "Power curve", [*stub, "n"]), results.curve.to_pylist(), curve)
+    goal = f"the test {aim} rejects" if ":" in aim else f"{aim.upper()} picks the true count"
+    note, columns = "n_low to n_high is a 95% interval for the Monte Carlo error.", ["n", "n_low", "n_high"]
+    if draws := max(row[own_column(table, "pilot_draws")] or 0 for row in rows):
+        columns += [own_column(table, "pilot_low"), own_column(table, "pilot_high")]
+        note += (
+            f" The pilot's estimates are uncertain too: of {draws} populations that its data could have come from, "
+            "a tenth need less than pilot_low, and a tenth more than pilot_high. A dash there is an n out of reach."
+        )
+    sheet = Sheet("power", f"Sample size at which {goal} {target:g}% of the time", stub, note)
+    yield listed(sheet, rows, figures(dict.fromkeys(columns, 0)))
 
 
 def replay_text(records: list[Record]) -> Iterator[Sheet | str]:

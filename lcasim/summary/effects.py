@@ -2,14 +2,30 @@
 
 from collections.abc import Sequence
 from itertools import combinations
+from math import prod
 
 import numpy as np
 import pyarrow as pa
 
 from lcasim.arrays import Floats, Integers
+from lcasim.columns import EFFECTS
+from lcasim.summary.measures import Measures
 
 SCHEMA = pa.schema([("term", pa.string()), ("eta_squared", pa.float64())])
 _ROUNDING = 1e-12  # values that differ by this share of their size are the same
+
+
+def effects_table(measures: Measures) -> pa.Table:
+    """The model counts as a factor. `noise` is the share of the variation that Monte Carlo error alone would cause."""
+    rows = []
+    for measure, subjects in measures.items():
+        for subject, own in subjects.items():
+            values, errors = np.array([(one.value, one.mcse) for one in own], float).T
+            table = pa.Table.from_pylist([one.cell | {"": one.value} for one in own])
+            for row in effect_sizes(table, list(own[0].cell), "").to_pylist():
+                noise = None if np.isnan(errors).any() else min(1.0, np.mean(errors**2) / values.var(ddof=1))
+                rows.append({"measure": measure, "subject": subject, **row, "range": np.ptp(values), "noise": noise})
+    return pa.Table.from_pylist(rows, EFFECTS)
 
 
 def effect_sizes(table: pa.Table, factors: Sequence[str], measure: str) -> pa.Table:
@@ -35,9 +51,14 @@ def effect_sizes(table: pa.Table, factors: Sequence[str], measure: str) -> pa.Ta
         cells[first, second] = np.unique(levels[first] * len(values) + levels[second], return_inverse=True)[1]
 
     rows = []
+    distinct = len(set(zip(*(codes.tolist() for codes in levels.values()), strict=True)))
+    is_balanced = len(values) == distinct == prod(int(codes.max()) + 1 for codes in levels.values())
     for term, own in cells.items():
-        others = [codes for other, codes in cells.items() if not set(term) <= set(other)]
-        added = _unexplained(values, others) - _unexplained(values, [*others, own])
+        if is_balanced:  # the terms are orthogonal, and need only their cells' means
+            added = _between(values, own) - sum(_between(values, cells[name,]) for name in term if len(term) > 1)
+        else:
+            others = [codes for other, codes in cells.items() if not set(term) <= set(other)]
+            added = _unexplained(values, others) - _unexplained(values, [*others, own])
         rows.append({"term": ":".join(term), "eta_squared": round(max(0.0, added), 10)})
     return pa.Table.from_pylist(rows, SCHEMA)
 
@@ -45,6 +66,10 @@ def effect_sizes(table: pa.Table, factors: Sequence[str], measure: str) -> pa.Ta
 def _numbered(levels: list[object]) -> Integers:
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(level, len(numbers)) for level in levels])
+
+
+def _between(values: Floats, cells: Integers) -> float:
+    return float((np.bincount(cells, values) ** 2 / np.bincount(cells)).sum())
 
 
 def _unexplained(values: Floats, terms: list[Integers]) -> float:

@@ -17,7 +17,9 @@ from lcasim.store.checkpoints import Checkpoints, has_checkpoints
 from lcasim.store.design import StoredCondition, StoredStudy
 from lcasim.store.tabled import refuse_smaller_tables
 from lcasim.summary.agreement import compare_with_published
+from lcasim.summary.effects import effects_table
 from lcasim.summary.estimates import estimate_rows
+from lcasim.summary.measures import measures_of
 from lcasim.summary.reducer import Summary, reduce_study
 from lcasim.summary.tables import table_of
 from lcasim.summary.tallies import TALLIES
@@ -57,12 +59,18 @@ class StudyResults:
         return self.summary.tables["recovery"]
 
     @property
+    def effects(self) -> pa.Table:
+        return self.summary.tables["effects"]
+
+    @property
     def convergence(self) -> pa.Table:
         return self.summary.tables["convergence"]
 
 
 def table_files(study: StoredStudy) -> list[str]:
-    return [f"{name}.parquet" for name in ("fits", "estimates", *TALLIES, *["published"] * bool(study.published))]
+    return [
+        f"{name}.parquet" for name in ("fits", "estimates", "effects", *TALLIES, *["published"] * bool(study.published))
+    ]
 
 
 def write_results(study: StoredStudy, outputs: Outputs) -> StudyResults:
@@ -84,6 +92,7 @@ def write_results(study: StoredStudy, outputs: Outputs) -> StudyResults:
         long_table("estimates.parquet", STUDY_ESTIMATES) as add_estimates,
     ):
         summary = reduce_study(study, checkpoints, keep=keep)
+    summary.tables["effects"] = effects_table(measures_of(summary))
     if (comparison := compare_with_published(summary)) is not None:
         summary.tables["published"] = comparison
     else:

@@ -17,35 +17,6 @@ class Point(NamedTuple):
     error: float | None = None  # its standard error; bars reach 1.96 of these each way
 
 
-def dot_plot(
-    points: Sequence[Point], series: list[str], label: str, reference: float | None = None, image: str = "png"
-) -> bytes:
-    """A line for each `at` down the side, and the panels side by side. `series` fixes the colours."""
-    lines, panels = _distinct(points, "at"), _distinct(points, "panel")
-    height = 1.3 + len(lines) * (0.13 + 0.045 * len(series))
-    with drawing((max(7, 2.6 + 2.1 * len(panels)), height), image) as (figure, saved):
-        grid = figure.subplots(1, len(panels), sharey=True, sharex=True, squeeze=False)[0]
-        for axes, panel in zip(grid, panels, strict=True):
-            for index, name, places, values, errors in _by_series(points, panel, series):
-                dodge = 0.7 * ((index + 0.5) / len(series) - 0.5)
-                axes.errorbar(
-                    values, [lines.index(at) + dodge for at in places], xerr=errors, linestyle="", **look(index, name)
-                )
-            for line in range(1, len(lines), 2):
-                axes.axhspan(line - 0.5, line + 0.5, color="#f3f3f3", zorder=0)
-            if reference is not None:
-                axes.axvline(reference, color="#555555", linewidth=0.8)
-            axes.set_title(short(panel))
-            axes.grid(axis="y", visible=False)
-            axes.tick_params(axis="y", length=0)
-            axes.tick_params(axis="x", labeltop=len(lines) > 12)
-        grid[0].set_yticks(range(len(lines)), [short(line, 60) for line in lines])
-        grid[0].set_ylim(len(lines) - 0.5, -0.5)
-        figure.supxlabel(label, fontsize=9)
-        legend(figure, grid)
-        return saved()
-
-
 def line_plot(
     points: Sequence[Point], x_label: str, reference: float | None = None, log_x: bool = False, image: str = "png"
 ) -> bytes:

@@ -10,9 +10,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 from lcasim.arrays import Flags, Floats
-from lcasim.report.plots.canvas import drawing, legend, look, short
+from lcasim.report.plots.canvas import DASHES, drawing, legend, look, short
 
-_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 _MOST_TICKS, _MOST_MARKERS = 60, 25
 _WIDTH = 8.5  # inches
 
@@ -86,7 +85,7 @@ def _draw(axes: Axes, panel: Panel, series: Sequence[str], flag: str) -> None:
         axes.add_collection(LineCollection(list(panel.behind), colors="#8a8a8a", linewidths=0.5, alpha=0.45))
     for place, curve in enumerate(panel.curves):
         style: dict[str, Any] = look(curve.series, series[curve.series])
-        style |= {"linestyle": _DASHES[curve.series % len(_DASHES)], "linewidth": 2 if len(panel.behind) else 1.3}
+        style |= {"linestyle": DASHES[curve.series % len(DASHES)], "linewidth": 2 if len(panel.behind) else 1.3}
         x = np.asarray(curve.x, float)
         if curve.intervals is not None:  # set a little apart, so that the bars do not hide each other
             x = x + min(0.3, 0.03 * len(panel.ticks)) * ((place + 0.5) / len(panel.curves) - 0.5)
