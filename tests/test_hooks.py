@@ -85,7 +85,9 @@ def test_estimates_are_those_of_the_transformed_data(files, one_worker):
     recovery = one_worker.recovery.to_pandas()
     assert recovery.query("variable == 'mean'")["bias"].tolist() == pytest.approx([0, 2], abs=0.15)
     assert recovery.query("variable == 'rows'")[["bias", "coverage"]].isna().all().all()
-    assert recovery.query("kind == 'outcome_mean' and shift == 'some'")["mean"].tolist() == pytest.approx([3, 2], abs=0.25)
+    assert recovery.query("kind == 'outcome_mean' and shift == 'some'")["mean"].tolist() == pytest.approx(
+        [3, 2], abs=0.25
+    )
     assert min(one_worker.classification["accuracy"].to_pylist()) > 95  # so true_class stayed with its rows
 
 
@@ -127,7 +129,9 @@ def test_an_edited_hook_is_refused_and_other_line_ends_are_no_edit(cli, files, w
     run(HOOKS, "--replications=1")
     assert "hooks.checksum: was" in run(HOOKS.replace("0.1", "0.2"), status=2)
     assert "hooks.checksum: was" in run(HOOKS.replace("0.1", "0.2"), "--set=factors.shift=[5]", status=2)
-    assert "2 of 2 replications" in run(HOOKS.replace("\n", "\r\n"), "--replications=1", "--set=models.mine.truth.mean=9")
+    assert "2 of 2 replications" in run(
+        HOOKS.replace("\n", "\r\n"), "--replications=1", "--set=models.mine.truth.mean=9"
+    )
     assert 9 in pq.read_table(tmp_path / "out" / "recovery.parquet")["true_value"].to_pylist()
 
 
@@ -168,7 +172,10 @@ def test_an_exception_fails_only_its_replication(cli, run_with, error):
 
 def test_an_unchanged_table_gives_the_fits_of_no_transform(run_with, files, tmp_path):
     study = lcasim.load_study(files[0], ["factors.shift=[0]", "population.transform=", "models.mine={}"])
-    plain, hooked = lcasim.run(study, tmp_path / "plain", html=False), run_with("return frame", overrides=["models.mine={}"])
+    plain, hooked = (
+        lcasim.run(study, tmp_path / "plain", html=False),
+        run_with("return frame", overrides=["models.mine={}"]),
+    )
     assert (hooked.fits, hooked.estimates) == (plain.fits, plain.estimates)
 
 
@@ -204,14 +211,20 @@ def test_cases_of_no_class_are_fitted_but_not_classified(run_with):
 
 @pytest.mark.parametrize(
     ("body", "said"),
-    [("return 3", "not a dict"), ("return {'mean': (1, 2, 3)}", "neither a number"), ("return {'mean': (1, -1)}", "negative")],
+    [
+        ("return 3", "not a dict"),
+        ("return {'mean': (1, 2, 3)}", "neither a number"),
+        ("return {'mean': (1, -1)}", "negative"),
+    ],
 )
 def test_a_wrong_return_is_named(run_with, body, said):
     assert any(said in cause for cause in run_with(estimate=body).summary.problems)
 
 
 def test_a_study_of_hooks_alone(cli, run_with):
-    results = run_with(estimate="return {'mean': (frame.z.mean(), 9)}", overrides=["models={mine: {analyse: estimate}}"])
+    results = run_with(
+        estimate="return {'mean': (frame.z.mean(), 9)}", overrides=["models={mine: {analyse: estimate}}"]
+    )
     assert (len(results.fits), results.recovery["power"].to_pylist()) == (0, [0])
     assert "mean" in cli("report", results.folder).stdout
 
@@ -229,7 +242,9 @@ def test_a_faulty_file_is_refused_before_any_work(cli, files, write, tmp_path, s
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(("override", "said"), [("mine.class_on=[g]", "does nothing"), ("plain.truth={a: 1}", "analyse")])
+@pytest.mark.parametrize(
+    ("override", "said"), [("mine.class_on=[g]", "does nothing"), ("plain.truth={a: 1}", "analyse")]
+)
 def test_a_hook_and_a_fit_do_not_mix(files, override, said):
     with pytest.raises(lcasim.InputError, match=said):
         lcasim.load_study(files[0], [f"models.{override}"])

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from support import CONFIGS, SMALL_STUDY
 
 import lcasim
+from lcasim.mixture.structure import structure_of
 from lcasim.study.document import dump, parse
 
 MINIMAL = "population: {n: 100, classes: {shares: [1, 1]}, indicators: {u1-u5: {probabilities: [0.2, 0.8]}}}\n"
@@ -12,7 +13,12 @@ MINIMAL = "population: {n: 100, classes: {shares: [1, 1]}, indicators: {u1-u5: {
 def test_the_papers_studies_have_its_conditions_and_parameters():
     studies = [lcasim.load_study(CONFIGS / f"study{number}.yaml") for number in (1, 2, 3)]
     assert [len(study.conditions) for study in studies] == [9, 27, 27]
-    assert [model.first.parameter_count(3) for model in studies[2].conditions[0].models] == [32, 34, 44, 33]
+    assert [structure_of(model.first, 3).table.parameter_count for model in studies[2].conditions[0].models] == [
+        32,
+        34,
+        44,
+        33,
+    ]
 
 
 def test_defaults(write):
@@ -73,7 +79,9 @@ def test_a_level_can_be_a_block_that_refers_to_another_factor(write):
     population = "population: {n: 50, classes: {shares: $design.shares}, indicators: $design.items}"
     (only,) = lcasim.load_study(write("s.yaml", factors + population)).conditions
     assert only.levels == {"p": 0.1, "design": "two"}
-    assert only.population.mixture.probabilities[:, 1].tolist() == [0.1, 0.9]
+    assert [
+        value for label, value in only.population.values.items() if (label.kind, label.level) == ("probability", "1")
+    ][:2] == [0.1, 0.9]
 
 
 @pytest.mark.parametrize(
@@ -101,7 +109,7 @@ def test_a_level_can_be_a_block_that_refers_to_another_factor(write):
         ("seed: 5", "seed: yes", 1, "whole number"),
         ("  n: $size\n", "", 6, "the key n is missing"),
         ("  n: $size", "\tn: $size", 7, "not tabs"),
-        ("normal}", "normal, p: 0.5}", 9, "takes only mean and sd"),
+        ("normal}", "normal, p: 0.5}", 9, "takes only mean, sd,"),
         ("u1-u6", "u1-u99999999", 14, "limit of 10,000"),
         ("[120, 200]", "[$size]", 7, "refer to itself"),
     ],

@@ -93,7 +93,8 @@ def test_only_the_naive_method_is_biased(tmp_path):
 @pytest.mark.parametrize("assignment", ["modal", "proportional"])
 def test_bch_means_equal_the_closed_form(assignment):
     data = lcasim.generate(CONFIGS / "stepwise.yaml", 1, only=["sample_size=2000", "separation=moderate"])
-    results = lcasim.fit(data, items="u1-u6", outcomes="z", classes=3, method="bch", assignment=assignment)
+    how = {"method": "bch", "assignment": assignment, "standard_errors": "conventional"}
+    results = lcasim.fit(data, items="u1-u6", outcomes="z", classes=3, **how)
     posteriors = results.posteriors.to_pandas()[["p1", "p2", "p3"]].to_numpy()
     assigned = posteriors if assignment == "proportional" else np.eye(3)[posteriors.argmax(axis=1)]
     weights = assigned @ np.linalg.inv(posteriors.T @ assigned / posteriors.sum(axis=0)[:, None])

@@ -113,7 +113,7 @@ def test_a_hook_has_no_fit_and_names_its_estimates_as_it_goes(cli, tmp_path):
     ]
     assert [len(table) for table in (results.fits, results.enumeration, results.convergence)] == [0, 0, 0]
     assert "own failed: error: KeyError" in cli("report", tmp_path).stdout
-    assert "custom b" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert '<th class="stub">b</th>' in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_without_a_true_value_there_is_no_bias_or_coverage(tmp_path):
@@ -145,4 +145,4 @@ def test_waves_and_parts_even_beside_factors_of_those_names(cli, tmp_path, clash
     assert columns(results.classification, f"part{end}", "accuracy") == [(None, 50), ("wave 1", 85)]
     assert columns(results.estimates, f"wave{end}", f"estimate{end}", *levels)[0] == (2, 0.3, *levels.values())
     text = cli("report", tmp_path).stdout
-    assert all(word in text for word in ("wave 1", "whole", "nested"))
+    assert all(word in text for word in ("wave 1", "whole", "fits as well"))

@@ -72,9 +72,7 @@ def recovery_sheet(group: Group, brief: bool = False) -> Sheet:
         hidden.append("with_se")
     else:
         note += " The figures after 'with SE' rest on that many replications."
-    columns = [
-        column._replace(name=own_column(table, column.name)) for column in _COLUMNS if column.name not in hidden
-    ]
+    columns = [column._replace(name=own_column(table, column.name)) for column in _COLUMNS if column.name not in hidden]
     name, stub = f"recovery-{group.subject.replace(' ', '-')}", [*factor_names(table), parameter, "model"]
     return with_errors(Sheet(name, f"Recovery of {group.subject}", stub, note), rows, columns)
 

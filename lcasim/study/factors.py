@@ -96,8 +96,9 @@ class Substitution:
             limits = f"{MAX_DEPTH} levels or {MAX_VALUES:,} values"
             raise StudyError(place[:4], f"this expands past the limit of {limits}. Does a factor refer to itself?")
         if isinstance(value, dict):
+            is_free_text = place[-1:] in (("models",), ("truth",))  # these keys never list variables
             return {
-                self._in_ranges(key, place): self.filled(entry, (*place, key), depth + 1)
+                key if is_free_text else self._in_ranges(key, place): self.filled(entry, (*place, key), depth + 1)
                 for key, entry in value.items()
             }
         if isinstance(value, list):

@@ -36,7 +36,7 @@ def factorial_plot(
         figure.supxlabel(short(x_label, 60), fontsize=9)
         figure.supylabel(y_label, fontsize=9)
         if len(series) > 1:
-            legend(figure, grid[: len(panels)])
+            legend(figure, list(grid[: len(panels)]))
         return saved()
 
 
