@@ -1,5 +1,8 @@
 """Model blocks, surveys, references and tests, through `lcasim.fit`."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pyreadstat
@@ -155,3 +158,25 @@ def test_few_starts_at_the_best_maximum_bring_the_advice_to_run_more(cli, tmp_pa
     few, many = (said(cli("fit", tmp_path / "d.csv", "--items=u1-u6", "--classes=2", "--starts", n)) for n in (2, 16))
     assert "further starts could still find" in few
     assert "further starts" not in many
+
+
+NEW_FAMILY = """
+from lcasim.families import FAMILIES
+from lcasim.families.count import Count
+
+class Tally(Count):
+    name, option, summary, ratio, model_keys = "tally", "tallies", "Tallied indicators.", "tally ratio", {}
+    titles = {"rate": "Tallies"}
+
+FAMILIES["tally"] = Tally()
+from lcasim.cli import main
+main()
+"""
+
+
+def test_a_newly_registered_family_gets_its_option_titles_and_ratio(tmp_path):
+    DATA.assign(k=np.random.default_rng(0).poisson(2 + DATA["truth"])).to_csv(tmp_path / "d.csv", index=False)
+    options = ["--items=u1-u6", "--tallies=k", "--direct=x:k", "--classes=2", "--starts=4"]
+    done = subprocess.run([sys.executable, "-c", NEW_FAMILY, "fit", tmp_path / "d.csv", *options], capture_output=True)
+    assert b"Tallies (SE)" in done.stdout, done.stderr
+    assert b"tally ratio" in done.stdout

@@ -100,3 +100,12 @@ def test_transitions_give_each_wave_its_posteriors_from_either_form(panel):
     )
     down = lcasim.fit(pd.concat(waves).reset_index(), items="u1-u3", id="index", time="year", **GROWTH)
     assert loglik(down) == pytest.approx(loglik(across), abs=1e-4)
+
+
+def test_in_long_form_an_indicator_stands_for_all_its_waves_and_covariates_hold_still(wide):
+    long = long_form(wide).assign(odd=lambda own: own["id"] % 2)
+    options = {"continuous": "y", "id": "id", "time": "wave", **GROWTH}
+    effects = picked(lcasim.fit(long, **options, direct="odd:y").estimates, "direct")
+    assert effects["variable"].tolist() == ["y_0", "y_1", "y_2", "y_3"]
+    with pytest.raises(lcasim.InputError, match=r"t changes within id .* needs wide form"):
+        lcasim.fit(long, **options, class_on="t")

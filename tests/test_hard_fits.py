@@ -149,3 +149,12 @@ def test_one_complete_row_gives_no_test_of_fit():
     assert lcasim.fit(items.mask(lost), **QUICK).fits.select(["x2_p", "g2_p"]).to_pylist() == [
         {"x2_p": None, "g2_p": None}
     ]
+
+
+def test_step_one_is_still_reported_when_the_later_step_fails():
+    data = survey().assign(u4=lambda own: own["u1"], u5=lambda own: own["u2"], u6=lambda own: own["u3"])
+    model = {"fix": {"kind": "share", "class": 3, "value": 1e-6}}
+    results = lcasim.fit(data, **QUICK | {"classes": 3}, outcomes="z", model=model)
+    assert "the later step failed" in results.chosen.row["problem"]
+    assert len(picked(results.estimates, "probability")) == 36
+    assert picked(results.estimates, "outcome_mean").empty

@@ -33,6 +33,11 @@ class Assembled:
     data: Dataset  # every case of the file
     wide: Wide | None = None  # if the file is in long form
 
+    def columns_for(self, text: str) -> list[str]:
+        """Those that a run of the file's columns stands for. In long form, an indicator stands for all its waves."""
+        waves = self.wide.waves if self.wide else {}
+        return [wave for name in self.file.resolve(text) for wave in waves.get(name, [name])]
+
     def labelled(self, name: str | None, level: str) -> str:
         return self.read.columns[name].labelled(level) if name in self.read.columns else level
 

@@ -18,9 +18,9 @@ from lcasim.analysis.roles import mentioned, roles_in
 from lcasim.analysis.waves import wide_block, wide_roles, with_shared_levels
 from lcasim.arrays import Floats
 from lcasim.data.file import open_data
-from lcasim.data.lists import ColumnNames
 from lcasim.data.long_form import to_wide
 from lcasim.errors import InputError
+from lcasim.inference.estimates import estimates_of
 from lcasim.inference.solution import Solution
 from lcasim.mixture.model import Model
 from lcasim.mixture.nesting import Nesting, nesting
@@ -46,9 +46,9 @@ def fit(data: Any, *, progress: bool = False, **options: Any) -> FitResults:
     request = Request.of(options)
     blocks, reference = model_blocks(request), request.reference_class
     request.plan(cells=0)  # so that a wrong option is refused before a large file is read
-    source, blocks, names = _read(data, request, blocks)
+    source, blocks = _read(data, request, blocks)
     plan = request.plan(len(source.data) * len(source.roles.indicators))
-    catalogue = Catalogue(source.data.variables, tuple(source.roles.outcomes), names.resolve)
+    catalogue = Catalogue(source.data.variables, tuple(source.roles.outcomes), source.columns_for)
     models = list({model.name: model for model in (one.model(catalogue, plan.classes) for one in blocks)}.values())
     counts = [count for model in models for count in model.class_counts(plan.classes)]
     choose = one_of("--choose", str(request.choose), [*plan.selectors, *map(str, counts)])
@@ -73,21 +73,21 @@ fit.__doc__ = "\n            ".join(
 )
 
 
-def _read(data: Any, request: Request, blocks: list[Block]) -> tuple[Assembled, list[Block], ColumnNames]:
-    """In long form, the blocks and the names are those of the wide data."""
+def _read(data: Any, request: Request, blocks: list[Block]) -> tuple[Assembled, list[Block]]:
+    """In long form, the blocks are rewritten for the wide data."""
     file = open_data(data, mentioned(request, blocks), request.reading)
     roles = roles_in(file, request, blocks)
     check_id(roles.single.get("id"))
-    rows, names, wide = file.read(roles.readings()), file.header, None
+    rows, wide = file.read(roles.readings()), None
     if time := roles.single.get("time"):
         wide = to_wide(rows, roles.single["id"], time, roles.indicators)
         read, roles = wide.data, wide_roles(roles, wide.waves, wide.time_columns)
-        blocks, names = [wide_block(one, wide, time) for one in blocks], ColumnNames(read.where, list(read.columns))
+        blocks = [wide_block(one, wide, time) for one in blocks]
     else:
         read = rows = with_shared_levels(file, rows, blocks)
     references = reference_levels(read, roles, request.reference_levels)
     dataset = dataset_of(read, roles, references)
-    return Assembled(file, rows, read, roles, references, dataset, wide), blocks, names
+    return Assembled(file, rows, read, roles, references, dataset, wide), blocks
 
 
 def _check(source: Assembled, left_out: Exclusions, cases: Dataset, models: Sequence[Model], plan: Plan) -> None:
@@ -109,6 +109,8 @@ def _fit_model(model: Model, data: Dataset, plan: Plan, request: Request) -> Ite
     for candidate in compare_class_counts(model, own, plan, str(request.seed), _by_falling_share):
         solution, classes = candidate.solution, candidate.fit.classes
         estimates, tests, problems = candidate.findings(model, data, at_means=True)
+        if solution and estimates is None:  # a later step failed, and the first still stands
+            estimates = estimates_of(solution, at_means=True)
         if solution and not model.first.attributes and solution.shares.max(axis=0).min() * own.n < 1.5:
             problems.append("a class holds at most one case, which may be an outlier or an error in the data")
         goodness = table_fit(solution) if solution else None

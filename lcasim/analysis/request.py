@@ -70,7 +70,9 @@ class Request:
     cluster: str | None = _option("COLUMN", "A survey's primary sampling units.", None)
     strata: str | None = _option("COLUMN", "A survey's strata.", None)
     id: str | None = _option("COLUMN", "Names each case, and is copied into the posteriors.", None)
-    time: str | None = _option("COLUMN", "For data in long form, with a row for each ID and time.", None)
+    time: str | None = _option(
+        "COLUMN", "For data in long form, with a row for each ID and time. Words need --order.", None
+    )
     starts: int | None = _option("N", "Starts for each fit. By default 200, and more if needed.", None)
     seed: int = _option("N", "Of the random starts and draws.", 0)
 

@@ -9,7 +9,7 @@ import lcasim
 from lcasim.analysis.request import OPTIONS, flag
 from lcasim.cli import DATA_COMMANDS, options
 from lcasim.data.saving import check_target
-from lcasim.errors import InputError
+from lcasim.errors import InputError, LcasimError
 from lcasim.report.fit_files import TABLE_FILES, check_fit_folder
 from lcasim.report.fit_sheets import fit_report
 from lcasim.report.terminal import show
@@ -75,8 +75,10 @@ def fit(
             lcasim.write_fit(results, out, plots, plot_format=plot_format, export=export)
         if save:
             results.save(save)
-    finally:
+    except LcasimError:
         show(fit_report(results))
+        raise
+    show(fit_report(results))
     if out:
         click.echo(f"The results are in {out}.", err=True)
     if save:

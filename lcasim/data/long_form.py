@@ -90,7 +90,7 @@ def _for_each_case(
     for row in rows[codes[case_of_row[rows]] != column.codes[rows]][:1]:
         raise InputError(
             f"{long.place(row)}: {column.name} changes within {ids.name} {ids.row_identifiers()[int(row)]}. "
-            "Correct it, or list it among the values that change over time."
+            "Correct it. A covariate that changes over time needs wide form, with a column for each wave."
         )
     return replace(column, codes=codes, blanked=0)
 

@@ -42,7 +42,8 @@ def parameter_sheets(chosen: ModelFit, estimates: Estimates, source: Assembled, 
     for row, label in enumerate(estimates.labels):
         if (label.variable in specification.outcomes) == outcomes and is_listed(label, specification, chosen.classes):
             by_kind.setdefault(label.kind, []).append(row)
-    titles = {kind: title for family in FAMILIES.values() for kind, title in family.titles.items()} | _TITLES
+    families = [FAMILIES[variable.family] for variable in specification.variables.responses]
+    titles = _TITLES | {kind: title for family in families for kind, title in family.titles.items()}
     if not outcomes:
         yield _guess_and_slip(estimates)
     for kind in sorted(by_kind, key=lambda kind: not kind.startswith(("trait_", "loading"))):
