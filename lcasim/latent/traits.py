@@ -41,6 +41,7 @@ class TraitBuilder:
         self._table, self._specification = table, specification
         self._scales = trait_scales(table, specification)
         self._anchors = {name: anchors(specification, name) for name in self._scales}
+        self._zeros: dict[tuple[str, int], Value] = {}
         covariances, classes = CovarianceBuilder(table, specification, self._scales), len(leans)
         self.distributions = [
             TraitDistribution(*self._regression(c, lean, c == classes), covariances.declare(c, c == classes))
@@ -61,9 +62,14 @@ class TraitBuilder:
         return bool(self._origins or self._units)
 
     @property
-    def zeros(self) -> dict[str, Value]:
-        """Where the traits' 0 lies in standard units."""
-        return {name: -scale.origin / scale.unit for name, scale in self._scales.items()}
+    def _can_rebase(self) -> bool:
+        """Whether moving a trait's origin leaves the model as it was."""
+        model = self._specification
+        return self._table.known is None and not model.constraints and model.traits.loadings != "varying"
+
+    def zeros(self, c: int) -> dict[str, Value]:
+        """Where the traits' 0 lies in a class, in standard units."""
+        return {name: self._zeros.get((name, c), -scale.origin / scale.unit) for name, scale in self._scales.items()}
 
     @property
     def rebasing(self) -> dict[str, Value]:
@@ -133,15 +139,18 @@ class TraitBuilder:
                 label = Label("slope", c, trait, None, name)
                 effects[trait, name] = declare_effect(table, specification, label, unit, link, lean, carried)
             at_zero = total(effects[trait, name].standard * table.standard_zero(name) for name in covariates)
-            where = self._anchors[trait].zero_mean
-            means[trait] = table.parameter(
-                label := Label("trait_mean", c, trait),
-                Start(0.0 if trait in _MEAN_SPREADS else lean + (where == "last"), 0.0, _MEAN_SPREADS.get(trait, 1.5)),
-                link,
-                shift=origin + unit * at_zero + total(weight * means[other].user for other, weight in carry.items()),
-                scale=unit,
-                fixed=0.0 if where == "every" or (where == "last" and is_last) else None,
-            )
+            where, label = self._anchors[trait].zero_mean, Label("trait_mean", c, trait)
+            shift = origin + unit * at_zero + total(weight * means[other].user for other, weight in carry.items())
+            # A mean is anchored amid the data, since times and covariates of 0 can lie beyond the logit bound.
+            if where == "every" and table.known is None:
+                means[trait], self._zeros[trait, c] = Parameter(0.0, 0.0), at_zero
+            elif where == "last" and is_last and self._can_rebase:
+                means[trait] = Parameter(0.0, shift)
+            else:
+                first_start = 0.0 if trait in _MEAN_SPREADS else lean + (where == "last")
+                start = Start(first_start, 0.0, _MEAN_SPREADS.get(trait, 1.5))
+                fixed = 0.0 if where == "last" and is_last and table.known is None else None
+                means[trait] = table.parameter(label, start, link, shift=shift, scale=unit, fixed=fixed)
             table.report(label, means[trait].user, shown=where != "every")
         slopes = {
             trait: {name: slope for name in covariates if not is_zero(slope := effects[trait, name].standard)}

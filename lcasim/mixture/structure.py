@@ -128,7 +128,7 @@ class Structure:
             for level in family.contrasts(variable)
         ]
         typical = Regression(None, slopes, self._traits.loadings(name, c + 1, typical=True))
-        at_zero = typical.shifts(self._zeros, self._traits.zeros)
+        at_zero = typical.shifts(self._zeros, self._traits.zeros(c + 1))
         rebasing = total(loading * self._traits.rebasing[trait] for trait, loading in typical.loadings.items())
         site = Site(table, specification, variable, c + 1, self._leans[c], at_zero, rebasing)
         if name in self._right_answers:
