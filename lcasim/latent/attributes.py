@@ -48,11 +48,9 @@ def declare_item(table: ParameterTable, attributes: Attributes, item: str) -> di
     """The probability of a right answer, for each set of the attributes that it needs."""
     needed, rule = needed_by(attributes, item), attributes.rule
     guess = table.parameter(Label("guess", None, item), _LOW, Link.ANGLE).user
-    if rule == "additive":
-        root = (2.8 / len(needed)) ** 0.5
-        labels = {name: Label("attribute_effect", None, item, name) for name in needed}
-        effects = {name: table.parameter(one, Start(root, root, 0.4), Link.SQUARE).user for name, one in labels.items()}
-        return {own: logistic(logit(guess) + total(map(effects.get, own))) if own else guess for own in subsets(needed)}
+    terms = [own for own in subsets(needed) if len(own) == 1 or (own and rule == "lcdm")]
+    if rule == "additive" or any(table.is_restricted(_effect_label(item, own)) for own in terms):
+        return _by_effects(table, item, guess, needed, terms)
     right: dict[Mastered, Value] = {(): guess}
     for own in list(subsets(needed))[1:]:
         below = guess
@@ -62,11 +60,31 @@ def declare_item(table: ParameterTable, attributes: Attributes, item: str) -> di
             slip = table.parameter(Label("slip", None, item), Start(-1.0, -1.0, 0.5), Link.ANGLE, scale=1 - below)
             right[own] = 1 - slip.user
         elif rule == "lcdm":
-            gain = table.coordinate(Label("attribute_effect", None, item, "*".join(own)), _LEAST_GAIN, Link.ANGLE)
+            gain = table.coordinate(_effect_label(item, own), _LEAST_GAIN, Link.ANGLE)
             right[own] = below + (1 - below) * gain
         else:
             right[own] = guess
     return right
+
+
+def _by_effects(
+    table: ParameterTable, item: str, guess: Value, needed: Mastered, terms: list[Mastered]
+) -> dict[Mastered, Value]:
+    """From effects on the logit. An interaction is at least what keeps mastery from harming."""
+    root, effects, gains = (2.8 / len(terms)) ** 0.5, dict[Mastered, Value](), dict[Mastered, Value]()
+    for own in subsets(needed):
+        gains[own] = total(effects.get(part, 0.0) for part in subsets(own))
+        if own in terms:
+            least = maximum([gains[fewer] for fewer in combinations(own, len(own) - 1)]) - gains[own]
+            effects[own] = table.parameter(
+                _effect_label(item, own), Start(root, root, 0.4), Link.SQUARE, shift=least
+            ).user
+            gains[own] = gains[own] + effects[own]
+    return {own: logistic(logit(guess) + gain) if own else guess for own, gain in gains.items()}
+
+
+def _effect_label(item: str, attributes: Mastered) -> Label:
+    return Label("attribute_effect", None, item, "*".join(attributes))
 
 
 def report_item(table: ParameterTable, attributes: Attributes, item: str, right: Mapping[Mastered, Value]) -> None:
@@ -77,7 +95,7 @@ def report_item(table: ParameterTable, attributes: Attributes, item: str, right:
     for own in list(subsets(needed))[1:]:
         effect = total((-1) ** (len(own) - len(part)) * logit(right[part]) for part in subsets(own))
         shown = attributes.rule == "lcdm" or (attributes.rule == "additive" and len(own) == 1)
-        table.report(Label("attribute_effect", None, item, "*".join(own)), effect, shown)
+        table.report(_effect_label(item, own), effect, shown)
 
 
 def unidentified_by(attributes: Attributes) -> str | None:

@@ -68,6 +68,8 @@ class CovarianceBuilder:
         else:
             label, sharing = covariance_label(self._specification, name, other, c), traits.covariances
             fixed = 0.0 if sharing == "zero" else None
+            if any(is_zero(self._table.constrained_value(Label("trait_variance", c, one))) for one in (name, other)):
+                return _Entry(label, label, 0.0)  # what does not vary cannot covary
         return _Entry(label, label if sharing == "varying" else label._replace(class_number=None), fixed)
 
     def _row(

@@ -100,6 +100,15 @@ class ParameterTable:
         """Whether asking for this parameter would add no free one."""
         return self._fixed(label) is not None or self._key(label, shared) in self._made
 
+    def constrained_value(self, label: Label) -> Value | None:
+        """What a constraint has made it so far, in the data's own units."""
+        tied = self._made.get(self._restrictions.tied_to.get(label))
+        return self._restrictions.fixed.get(label, tied and tied[0].user)
+
+    def refusal(self, label: Label, reason: str) -> ConstraintError:
+        """Of the constraint that reaches this parameter."""
+        return ConstraintError(self._restrictions.sources[label], f"cannot be met, as {reason}")
+
     def report(self, label: Label, value: Value, shown: bool = True) -> None:
         self.reported[label] = Reported(value, shown)
 
@@ -205,8 +214,7 @@ class ParameterTable:
     def _check_range(self, label: Label, value: float, link: Link) -> None:
         limited = link in _LEAST_VALUES and self.known is None and label.kind not in _UNLIMITED_KINDS
         if limited and (value < 0 or (link is Link.ANGLE and value > 1)):
-            cause = f"cannot be met, as a {label.kind} is {_LEAST_VALUES[link]}. Correct the value."
-            raise ConstraintError(self._restrictions.sources[label], cause)
+            raise self.refusal(label, f"a {label.kind} is {_LEAST_VALUES[link]}. Correct the value.")
 
 
 _UNLIMITED_KINDS = ("threshold", "covariance", "trait_covariance")

@@ -69,23 +69,32 @@ class Site:
         origin: Value = 0.0,
         unit: Value = 1.0,
         contrast: int = 0,
-        above: Parameter | None = None,
+        above: Value | None = None,
+        below: Value | None = None,
         logged: bool = False,
     ) -> Parameter:
         """An intercept, which users read as origin + unit * (standard + the shift at zero).
 
-        Growth and `intercepts: equal` share or fix it. If it lies `above` another, its standard value is the gap.
+        Growth and `intercepts: equal` share or fix it. If it lies `above` or `below` another, its standard value is
+        the gap, and between two it is the share of the way.
         """
         common = self.is_growth_wave or (self.has_traits and self.specification.traits.intercepts == "equal")
         anchored = self.is_growth_wave and not self.variable.levels
         if common:  # the traits' means set the classes apart
             start = Start(start.centre, start.centre)
+        shift, scale = origin + unit * self.shifts_at_zero[contrast], unit
+        if above is not None and below is not None:
+            link, shift, scale, start = Link.ANGLE, above, below - above, Start(spread=0.5)
+        elif above is not None:
+            link, shift, scale = Link.SQUARE, above, 1.0
+        elif below is not None:
+            link, shift, scale, start = Link.SQUARE, below, -1.0, Start(1.0, 1.0, 0.3)
         found = self.table.parameter(
             label,
             start,
-            Link.SQUARE if above else link,
-            shift=above.user if above else origin + unit * self.shifts_at_zero[contrast],
-            scale=1.0 if above else unit,
+            link,
+            shift=shift,
+            scale=scale,
             shared=self.key("location", self._rank(label), common, self.is_growth_wave),
             fixed=float(logged) if anchored else None,
             logged=logged,

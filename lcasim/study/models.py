@@ -237,8 +237,19 @@ class _Resolver:
             levels = expanded(
                 selector.level, place, [level for one in self._responses.values() for level in one.levels]
             )
+            if len(values) > 1:
+                by_name = dict(zip(variables, values, strict=True))
+                values = [by_name[given] for given in _in_all_waves(specification, variables).values()]
+            variables, levels = (list(_in_all_waves(specification, names)) for names in (variables, levels))
             parts = selector.classes, variables, levels, covariates, selector.wave, values
             yield Constraint(text, selector.kind, *map(tuple, parts))  # type: ignore[arg-type]
+
+
+def _in_all_waves(specification: Specification, names: list[str]) -> dict[str, str]:
+    """The names and, under equal measurement, their other waves, each with the name that stands for it."""
+    same = specification.measured_as
+    others = {other: name for name in names for other in same if other not in names and same[other] == same.get(name)}
+    return {name: name for name in names} | others
 
 
 def _short(value: object) -> object:

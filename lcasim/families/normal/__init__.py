@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from lcasim.families.family import ByClass, Described, Family, Shifts
 from lcasim.families.given import Given, GivenError
 from lcasim.formulas.functions import log
-from lcasim.formulas.graph import Value
+from lcasim.formulas.graph import Value, is_zero
 from lcasim.model.columns import Answer
 from lcasim.model.parameters import Link, Start
 from lcasim.model.site import Site
@@ -44,6 +44,8 @@ class Normal(Family):
         constant = bool(site.is_growth_wave and traits.growth and traits.growth.constant_residuals)
         # Beside a random trait, a residual variance of 0 is a proper solution.
         bounded = set(specification.traits_of[site.variable.name]) & set(traits.random) and not traits.improper
+        if not specification.traits.random and is_zero(site.table.constrained_value(site.label(variance_kind))):
+            raise site.table.refusal(site.label(variance_kind), "the likelihood would be infinite. Give more than 0.")
         variance = site.table.parameter(
             site.label(variance_kind),
             Start(0.7, 0.6, 0.15) if bounded else Start(1.0, 0.5),

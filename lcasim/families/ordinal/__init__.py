@@ -9,8 +9,9 @@ import numpy as np
 from lcasim.families import items
 from lcasim.families.family import ByClass, Described, Family, Shifts
 from lcasim.families.given import Given, GivenError
-from lcasim.formulas.functions import dot, exp, log, logistic, softplus
+from lcasim.formulas.functions import dot, exp, log, logistic, maximum, softplus
 from lcasim.formulas.graph import Value, is_zero, total
+from lcasim.labels import Label
 from lcasim.model.columns import Answer
 from lcasim.model.parameters import Start
 from lcasim.model.site import Site
@@ -39,14 +40,12 @@ class Ordinal(Family):
             for label, threshold in zip(labels, thresholds, strict=True):
                 table.report(label, threshold)
             return Thresholds(thresholds, p)
-        even = [scalar_log(j / (len(labels) + 1 - j)) for j in range(1, len(labels) + 1)]
-        centre = items.observed_logit(site) - sum(even[:1])
-        found = [
-            site.location(one, Start(centre + site.lean, centre, items.LOGIT_SPREAD), unit=-1.0) for one in labels[:1]
-        ]
-        for label, (low, high) in zip(labels[1:], pairwise(even), strict=True):
-            root = (high - low) ** 0.5
-            found.append(site.location(label, Start(root, root, 0.3 * root), unit=-1.0, above=found[-1]))
+        if any(map(table.is_restricted, labels)):
+            return Thresholds(_constrained_thresholds(site, labels), None)
+        first, *later = _starts(site)
+        found = [site.location(label, first, unit=-1.0) for label in labels[:1]]
+        for label, start in zip(labels[1:], later, strict=True):
+            found.append(site.location(label, start, unit=-1.0, above=found[-1].user))
         steps = [one.standard if rank else -one.standard for rank, one in enumerate(found)]
         return Thresholds(list(accumulate(steps)), None)
 
@@ -77,6 +76,29 @@ class Ordinal(Family):
 
     def write(self, variable: Variable, estimates: ByClass, is_outcome: bool) -> dict[str, Any]:
         return {"thresholds": np.transpose([estimates("threshold", level) for level in variable.levels[:-1]])}
+
+
+def _starts(site: Site) -> list[Start]:
+    """Of the first threshold and of the gaps after it, which begin as if the categories were equally likely."""
+    categories = len(site.variable.levels)
+    even = [scalar_log(j / (categories - j)) for j in range(1, categories)]
+    centre, roots = items.observed_logit(site) - sum(even[:1]), [(high - low) ** 0.5 for low, high in pairwise(even)]
+    return [Start(centre + site.lean, centre, items.LOGIT_SPREAD), *(Start(root, root, 0.3 * root) for root in roots)]
+
+
+def _constrained_thresholds(site: Site, labels: list[Label]) -> list[Value]:
+    """A free threshold lies above the one before it, and below the next that a constraint has settled."""
+    settled = [site.table.constrained_value(label) for label in labels]
+    fixed = [(label, value) for label, value in zip(labels, settled, strict=True) if isinstance(value, float)]
+    for (_, low), (label, high) in pairwise(fixed):
+        if high <= low:
+            raise site.table.refusal(label, "an item's thresholds must rise. Correct the values.")
+    found: list[Value] = []
+    for rank, (label, start) in enumerate(zip(labels, _starts(site), strict=True)):
+        below = next((value for value in settled[rank + 1 :] if value is not None), None)
+        found.append(site.location(label, start, unit=-1.0, above=found[-1] if found else None, below=below).user)
+    # Thresholds that are tied to others' can still cross, which leaves the category between them no probability.
+    return [maximum(found[: rank + 1]) + site.shifts_at_zero[0] for rank in range(len(found))]
 
 
 def _gap_factors(own: Thresholds) -> list[Value]:
