@@ -58,6 +58,11 @@ FOR_EVERY_FAMILY = {
         "traits: {f: {means: [1, -0.5], variances: [0.5, 0.9], direct: {x: 0.3}, loadings: {v1-v2: 0.7, v3-v4: 0.9}}}",
         "traits: {f: v1-v4}, intercepts: equal, trait_variances: varying, direct: {x: f}",
     ),
+    "trait on a covariate": (
+        f"{X}, {TWO}, indicators: {{{ITEMS}, v1-v4: {{$apart}}}},"
+        "traits: {f: {variances: 0.6, slopes: {x: [0.1, 0.4]}, loadings: {v1-v4: 0.8}}}",
+        "traits: {f: v1-v4}, slopes: {x: f}",
+    ),
     "transitions": (
         f"classes: {{shares: [3, 2], {MOVES}}}, waves: [a1-a3, b1-b3, c1-c3],"
         "indicators: {'a1-a3, b1-b3, c1-c3': {$apart, missing: 0.1}}",

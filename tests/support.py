@@ -1,10 +1,12 @@
 """Small studies, and short ways to fit them."""
 
 from concurrent.futures import Future
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from lcasim.model.dataset import Design
 from lcasim.selection.comparison import compare_class_counts
 from lcasim.selection.plan import Plan
 from lcasim.simulation.classification import overlaps
@@ -75,6 +77,26 @@ def fitted(design, model=None, data=None, true_classes=None):
 
 def by_name(estimates):
     return dict(zip(estimates.labels, estimates.values, strict=True))
+
+
+def with_design(data):
+    """With unequal weights, and 60 clusters in strata of 30, 29 and 1."""
+    rows = np.arange(len(data))
+    design = Design(np.ones(len(data)), rows % 60, np.digitize(rows % 60, [30, 59]))
+    return replace(data, weights=0.5 + rows % 7, design=design)
+
+
+def plain_filling(data, scores):
+    """The covariance of the weighted sum of scores (cases, parameters), a stratum and a cluster at a time."""
+    if data.design is None:
+        return scores.T * data.weights @ scores
+    _, clusters, strata = data.design
+    filling = 0
+    for stratum in set(strata):
+        own = set(clusters[strata == stratum])
+        totals = np.array([data.weights[clusters == one] @ scores[clusters == one] for one in own])
+        filling += len(own) * np.cov(totals.T) if len(own) > 1 else totals.T @ totals
+    return filling
 
 
 def jacobian(function, point, step=1e-5):

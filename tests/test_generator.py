@@ -6,11 +6,11 @@ from scipy.special import expit
 from support import CONFIGS, EVERYTHING, SMALL_STUDY, condition
 
 import lcasim
-from lcasim.summary.classification import alignment, classification_figures
+from lcasim.simulation.classification import classification_figures
 
 
 def test_frequencies_match_the_population():
-    data, classes = condition(EVERYTHING).population.sample(np.random.default_rng(0), 400_000)
+    data, (classes,) = condition(EVERYTHING).population.sample(np.random.default_rng(0), 400_000)
     x, is_b = data.covariates[:, 0], data.covariates[:, 1]
     assert (x.mean(), x.std(), is_b.mean()) == pytest.approx((3, 2, 1 / 3), abs=0.01)
     prior = expit(np.log(2) + 0.3 * x - 0.5 * is_b)
@@ -34,14 +34,14 @@ def test_frequencies_match_the_population():
 
 def test_the_papers_items_have_its_probabilities():
     design = lcasim.load_study(CONFIGS / "study1.yaml").select_one(["sample_size=300", "quality=low"])
-    data, classes = design.population.sample(np.random.default_rng(0), 300_000)
+    data, (classes,) = design.population.sample(np.random.default_rng(0), 300_000)
     found = np.array([data.answers[classes == c].mean(axis=0) for c in range(3)])
     assert found == pytest.approx(np.array([[0.7] * 10, [0.7] * 5 + [0.3] * 5, [0.3] * 10]), abs=0.006)
 
 
 def test_probabilities_of_zero_and_one_are_exact():
     design = condition("population: {n: 500, classes: {shares: [1, 1]}, indicators: {u: {probabilities: [0, 1]}}}")
-    data, classes = design.generate(1)
+    data, (classes,) = design.generate(1)
     assert (data.answers[:, 0] == classes).all()
 
 
@@ -75,12 +75,6 @@ def test_the_papers_tables_4_and_5_are_well_and_badly_classified():
     assert (good["well_classified"], good["wc_subjects"], good["accuracy"]) == (True, 97, 97)
     assert not bad["well_classified"]
     assert bad["accuracy"] < bad["wc_subjects"]
-
-
-def test_alignment_undoes_label_switching():
-    true_classes = np.array([0, 0, 1, 2, 2, 3])
-    posteriors = (0.1 + 0.6 * np.eye(4)[true_classes].T)[[2, 0, 3, 1]]
-    assert (posteriors[alignment(posteriors, true_classes)].argmax(axis=0) == true_classes).all()
 
 
 def test_generate_replaces_only_its_own_files(cli, write):

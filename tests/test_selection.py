@@ -1,17 +1,23 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import integrate, stats
 from support import EVERYTHING, condition
 
 from lcasim.estimation.estimator import Estimator
 from lcasim.estimation.search import Starts
-from lcasim.estimation.solution import Solution
+from lcasim.inference.solution import Solution
+from lcasim.mixture.sampling import Sampler
 from lcasim.selection.bootstrap import bootstrap_test, is_settled
 from lcasim.selection.chi_square_sum import upper_tail
+from lcasim.selection.comparison import compare_class_counts
 from lcasim.selection.lmr import lmr_test
-from lcasim.selection.plan import Plan
+from lcasim.selection.plan import AUTOMATIC_STARTS, Plan
+
+ONE_CLASS = "population: {n: 150, classes: {shares: [1]}, indicators: {u1-u20: {probabilities: 0.4}}}"
 
 
 @given(st.integers(3, 600), st.floats(1e-3, 1e4), st.floats(1e-9, 1 - 1e-9))
@@ -21,6 +27,9 @@ def test_equal_weights_give_the_chi_square_tail(freedom, scale, p):
 
 
 @given(st.integers(2, 200), st.integers(2, 200), st.floats(1e-4, 1e4))
+@example(64, 2, 1.0)
+@example(200, 2, 1.0)
+@example(200, 200, 0.1)
 def test_weights_of_both_signs_give_the_f_tail(above, below, ratio):
     weights = np.append(np.full(above, 1 / above), np.full(below, -ratio / below))
     assert upper_tail(weights, np.zeros(1))[0] == pytest.approx(stats.f.sf(ratio, above, below), abs=1e-6)
@@ -47,15 +56,16 @@ def fits():
 
 def test_lmr_has_the_eigenvalues_of_the_plain_matrix(fits):
     estimator, by_count = fits
-    zero, one = (Solution.of(by_count[k].mixture, estimator.data).information for k in (1, 2))
+    zero, one = (Solution.of(by_count[k].mixture, estimator.exact).information for k in (1, 2))
     cross = next(one.scores()).by_case @ next(zero.scores()).by_case.T
     v1, v0 = one.covariance.matrix, zero.covariance.matrix
     values = np.linalg.eigvals(np.block([[one.outer @ v1, cross @ v0], [-cross.T @ v1, -zero.outer @ v0]])).real
-    result = lmr_test(zero, one, 25.0, 150)
+    result = lmr_test(zero, one, 25.0, 2)
     assert (result.lmr_mean, result.lmr_sd) == pytest.approx((values.sum(), np.sqrt(2 * values @ values)))
     draws = np.random.default_rng(0).chisquare(1, (100_000, len(values))) @ values
     assert result.vlmr_p == pytest.approx((draws > 25).mean(), abs=0.005)
-    assert result.lmr_p > result.vlmr_p
+    adjusted = 25 / (1 + 1 / (2 * np.log(150)))
+    assert result.lmr_p == pytest.approx(upper_tail(values, np.array([adjusted]))[0], abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -76,14 +86,58 @@ def test_the_sequential_rule_stops_early_only_far_ahead():
 def test_the_bootstrap_finds_a_real_class_and_not_a_ratio_of_zero(fits):
     estimator, by_count = fits
 
-    def test(classes, ratio, draws):
-        return bootstrap_test(
-            estimator.for_draws, by_count[classes].mixture, ratio, Starts(24, 24), draws, np.random.default_rng(0)
-        )
+    def test(null, alternative, draws):
+        return bootstrap_test(null, alternative, estimator.data, Starts(24, 24), draws, np.random.default_rng(0))
 
-    ratio = 2 * (by_count[2].loglik - by_count[1].loglik)
-    assert test(1, ratio, 19) == (0.05, 19, 0)
-    assert test(2, 0.0, None) == (1.0, 2, 2)
+    assert test(by_count[1], by_count[2], 19) == (0.05, 19, 0)
+    assert test(by_count[2], replace(by_count[3], loglik=by_count[2].loglik), None) == (1.0, 2, 2)
+
+
+def compared(design, data, plan):
+    return list(compare_class_counts(design.models[0], data, plan, "test", lambda solution: None))
+
+
+def test_the_bootstrap_matches_one_that_gives_each_draw_a_whole_fit():
+    """Draws that were searched less than the data would have smaller ratios, and so give a smaller p."""
+    design, rng, draws = condition(ONE_CLASS), np.random.default_rng(0), 299
+    data = design.generate(1).data
+    null, alternative = compared(design, data, Plan((2, 3), ("blrt",), draws=draws))
+    sampler, observed, exceeded = (
+        Sampler(null.fit.mixture, data.covariates),
+        alternative.fit.loglik - null.fit.loglik,
+        0,
+    )
+    for _ in range(draws):
+        estimator = Estimator(design.models[0].first, sampler.draw(rng).data)
+        smaller, larger = (estimator.fit(classes, AUTOMATIC_STARTS, rng).loglik for classes in (2, 3))
+        exceeded += larger - smaller >= observed
+    plain = exceeded / draws
+    assert alternative.figures["blrt_p"] == pytest.approx(plain, abs=3 * np.sqrt(2 * plain * (1 - plain) / draws))
+
+
+def test_the_bootstrap_draws_a_case_for_each_unit_of_frequency():
+    design = condition(ONE_CLASS.replace("u20", "u6"))
+    rows, counts = design.generate(1).data.cases(slice(12)), 5 + np.arange(12)
+    weighted, repeated = replace(rows, weights=1.0 * counts), rows.cases(np.repeat(np.arange(12), counts))
+    null, alternative = (one.fit for one in compared(design, repeated, Plan((1, 2))))
+    for ratio in (6, 9, 12):
+        near = replace(alternative, loglik=null.loglik + ratio / 2)
+        one, other = (
+            bootstrap_test(null, near, data, Starts(16, 16), 99, np.random.default_rng(0))
+            for data in (weighted, repeated)
+        )
+        assert one == other
+        assert 0 < one.blrt_exceeded < 99
+
+
+def test_the_criteria_follow_their_formulas():
+    design = condition(EVERYTHING)
+    data = design.generate(1).data.columns(design.models[0].first.variables)
+    (candidate,) = compared(design, data, Plan((2,)))
+    deviance, parameters = -2 * candidate.fit.loglik, 1 + 2 * (3 + 2 + 3) + 3
+    assert candidate.figures["parameters"] == parameters
+    assert candidate.figures["aic"] == pytest.approx(deviance + 2 * parameters)
+    assert candidate.figures["bic"] == pytest.approx(deviance + np.log(150) * parameters)
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,9 @@ class Twin:
         answers = [{c: self.log_density(names, c) for c in self.classes} for names in waves]
         found = {}
         for path in product(self.classes, repeat=len(waves)):
-            logs = np.log(self.first_wave()[path[0] - 1]) + sum(own[c] for own, c in zip(answers, path, strict=True))
+            logs = np.log(self.first_wave()[path[0] - 1] + 1e-300) + sum(
+                own[c] for own, c in zip(answers, path, strict=True)
+            )
             for wave in range(1, len(path)):
                 logs = logs + np.log(self.transition(path[wave - 1], wave + 1)[path[wave] - 1])
             peak = logs.max(axis=1)
