@@ -124,7 +124,7 @@ BLOCK = re.compile(r"^```(console|python|yaml)\n(.*?)^```", re.MULTILINE | re.DO
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.stem)
-def test_the_docs_examples_run(page, cli, tmp_path, monkeypatch):
+def test_the_docs_examples_run(page, cli, inline, tmp_path, monkeypatch):
     """A block that opens with `# NAME.yaml` or `# NAME.py` is saved so. Console lines start with `$ lcasim`."""
     monkeypatch.chdir(tmp_path)
     cli("examples", "configs")

@@ -33,7 +33,7 @@ def test_a_range_of_data_sets_reads_back_exactly(cli, write, tmp_path):
     cli("generate", path, "--replication=2-4", "--out", out)
     assert (out / "replist.dat").read_text().split() == ["rep2.dat", "rep3.dat", "rep4.dat"]
     names = (out / "names.txt").read_text().split()
-    read = pd.read_csv(out / "rep3.dat", sep=" ", names=names, na_values=".", float_precision="round_trip")
+    read = np.genfromtxt(out / "rep3.dat", missing_values=".")
     data = pd.get_dummies(lcasim.generate(path, 3).to_pandas(), prefix_sep="=")
     np.testing.assert_array_equal(read, data[names].astype(float))
     assert "u1 u2 y g_b g_c true_class;" in (out / "mplus.inp").read_text()
@@ -136,7 +136,7 @@ def test_a_plot_has_the_numeric_factor_below_and_is_left_out_if_flat():
             {"transitions-1", "profiles-1"},
         ),
         ("diagnostic", ["guess of u1", "slip of u12", "mastery of algebra"], {"accuracy-by-part", "profiles-2"}),
-        ("factor-mixture", ["loading of y2 on f", "trait mean of f in class 1"], {"profiles-1"}),
+        ("factor-mixture", ["loading of y2 on f", "trait mean of f in class 1"], {"mean-rmse"}),
     ],
 )
 def test_each_kind_of_model_is_printed_and_drawn(cli, inline, tmp_path, name, printed, plots):
