@@ -22,6 +22,8 @@ from lcasim.kernels.records import Precision, Record
 from lcasim.kernels.rows import Recording, RowWork, visit_rows
 from lcasim.mixture.structure import Structure
 
+HORIZON = 60
+_MOST_UNROLLED_BLOCKS = 4
 _ROOM = 256  # starts in one job
 _CELLS_BETWEEN_SIGNALS = 20_000_000  # a fraction of a second, after which Python can see a Ctrl-C
 # With free items and moments, EM's step has the right scale, and a longer memory saves no evaluations.
@@ -50,7 +52,7 @@ class Nearby(NamedTuple):
 
 class Engine:
     def __init__(
-        self, structure: Structure, cells: Cells, precision: Precision, table_size: int, features: int
+        self, structure: Structure, cells: Cells, precision: Precision, blocks: int, table_size: int, features: int
     ) -> None:
         self._structure, self._cells, self._precision = structure, cells, precision
         self._size, zeros, states = len(structure.table.free), precision.zeros, cells.states
@@ -68,14 +70,14 @@ class Engine:
         slots = (array.reshape(-1, precision.width) for array in calculator.slots.fields)
         self._bus = Record(Bus(*slots, *tables, precision.sums(1), zeros(1), np.zeros(2, np.int64)))  # type: ignore[call-arg]
         unrolled = (0,) * states if 1 < states <= REGISTERS else ()
-        self._row_work = Record(RowWork(unrolled, zeros(2, states), Recording(precision.sums(0), zeros(0, 1))))
+        self._row_work = Record(RowWork(unrolled, (0,) * blocks if blocks <= _MOST_UNROLLED_BLOCKS else (), zeros(2, states), Recording(precision.sums(0), zeros(0, 1))))
         self._ascent = Record(self._new_ascent())
         self._likelihood = np.zeros(4, np.int64)
         arrays = (
             np.zeros((_ROOM, self._size)),
             np.zeros(_ROOM),
             np.zeros(_ROOM, np.int64),
-            np.zeros(6),
+            np.zeros(7),
             np.zeros(4, np.int64),
         )
         self._job = Record(optimiser.Job(*arrays, np.zeros(precision.width, np.int64), self._likelihood))
@@ -85,7 +87,7 @@ class Engine:
         """Where each start ended, its log-likelihood in standard units, and why it ended."""
         self._attach(packed)
         job, results = self._job.fields, []
-        job.rules[:] = *rules, not self.is_unbounded
+        job.rules[:] = *rules, not self.is_unbounded, HORIZON
         rounds = 1 + _CELLS_BETWEEN_SIGNALS // (packed.row_count * (self._size + self._cells.states))
         for first in range(0, len(starts), _ROOM):
             count = min(_ROOM, len(starts) - first)
@@ -159,7 +161,7 @@ class Engine:
                 (add_em_step.address(precision, *self._em_records, bus), *(one.address for one in self._em_records))
             )  # type: ignore[arg-type]
             phases.append(PRECONDITION)
-        rows = visit_rows.address((precision, self._row_work.fields.unrolled), self._row_work, packed.rows, bus)
+        rows = visit_rows.address((precision, *self._row_work.fields[:2]), self._row_work, packed.rows, bus)
         self._wiring = Record(
             Wiring(
                 np.array(links, np.int64),
@@ -197,5 +199,5 @@ class Engine:
 
 
 @lru_cache(maxsize=64)
-def engine_for(structure: Structure, cells: Cells, precision: Precision, table_size: int, features: int) -> Engine:
-    return Engine(structure, cells, precision, table_size, features)
+def engine_for(structure: Structure, cells: Cells, precision: Precision, blocks: int, table_size: int, features: int) -> Engine:
+    return Engine(structure, cells, precision, blocks, table_size, features)

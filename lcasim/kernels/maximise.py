@@ -98,7 +98,7 @@ def _ending(ascent: Ascent, rules: Floats, i: int, loglik: float) -> int:
             if lane(ascent.at.sizes[s], i) < rules[LEAST_SIZE]:
                 return SPURIOUS
         return CONVERGED
-    if loglik + _HORIZON * pace + rules[MARGIN] < rules[LEADER]:
+    if loglik + rules[6] * pace + rules[MARGIN] < rules[LEADER]:
         return OUTRUN
     if lane(gauges[LENGTH], i) < _SHORTEST_STEP:
         return STALLED

@@ -26,24 +26,28 @@ class Recording(NamedTuple):
 
 class RowWork(NamedTuple):
     unrolled: tuple[int, ...]  # as long as there are states, if they fit in registers; its length is part of its type
+    blocks: tuple[int, ...]  # likewise as long as there are blocks, if they are few
     spare: LaneArray  # (2, states)
     recording: Recording
 
 
 @Piece
 def visit_rows(own: Pointer, data: Pointer, shared: Pointer, phase: int, page: int) -> int:
-    work, bus = own[0], shared[0]
-    if len(work.unrolled):
-        joint, held, states = registers(work.spare), registers(work.spare), len(work.unrolled)
-    else:
-        joint, held, states = work.spare[0], work.spare[1], work.spare.shape[1]
-    _visit(data[0], page, bus, work.recording, states, joint, held)
+    _visit(data[0], page, shared[0], own[0])
     return 0
 
 
 @inlined
-def _visit(rows: Rows, page: int, bus: Bus, kept: Recording, states: int, joint: LaneArray, held: LaneArray) -> None:
-    entries, weights, table, counts = rows.entries, rows.weights, bus.table, bus.counts
+def _states(work: RowWork) -> int:
+    """A constant where it can be, so that the compiler unrolls the loops over states and keeps them in registers."""
+    return len(work.unrolled) if len(work.unrolled) else work.spare.shape[1]
+
+
+@inlined
+def _visit(rows: Rows, page: int, bus: Bus, work: RowWork) -> None:
+    entries, weights, table, counts, kept = rows.entries, rows.weights, bus.table, bus.counts, work.recording
+    states, blocks = _states(work), len(work.blocks) if len(work.blocks) else entries.shape[1] - 1
+    joint, held = (registers(table), registers(table)) if len(work.unrolled) else (work.spare[0], work.spare[1])
     last = np.uint64(rows.first_of_page[page + 1])  # unsigned indices need no test for a negative one
     # Rows of equal weight share one logarithm: their product is kept as product * 2^twos.
     product, twos = zero(table) + 1.0, zero(table)
@@ -54,17 +58,17 @@ def _visit(rows: Rows, page: int, bus: Bus, kept: Recording, states: int, joint:
         for s in range(states):
             joint[s] = table[node, s]
         since_rescaled = 0
-        for block in range(1, entries.shape[1]):
+        for block in range(1, 1 + blocks):
             if since_rescaled == _RESCALE_BLOCKS:
-                product *= _normalise(joint, states, 1.0)
+                product *= _normalise(joint, work, 1.0)
                 product, twos, since_rescaled = mantissa(product), twos + exponent(product), 0
             entry, since_rescaled = entries[row, block], since_rescaled + 1
             for s in range(states):
                 joint[s] *= table[entry, s]
-        product *= _normalise(joint, states, weight)
+        product *= _normalise(joint, work, weight)
         product, twos = mantissa(product), twos + exponent(product)
 
-        for block in range(1, entries.shape[1]):
+        for block in range(1, 1 + blocks):
             entry = entries[row, block]
             for s in range(states):
                 counts[entry, s] += joint[s]
@@ -86,9 +90,9 @@ def _visit(rows: Rows, page: int, bus: Bus, kept: Recording, states: int, joint:
 
 
 @inlined
-def _normalise(joint: LaneArray, states: int, target: float) -> Lanes:
+def _normalise(joint: LaneArray, work: RowWork, target: float) -> Lanes:
     """Scale joint to sum to target, and return what it summed to."""
-    total = tiny(joint[0])
+    total, states = tiny(joint[0]), _states(work)
     for s in range(states):
         total += joint[s]
     scale = target / total
