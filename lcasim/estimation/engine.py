@@ -22,7 +22,6 @@ from lcasim.kernels.records import Precision, Record
 from lcasim.kernels.rows import Recording, RowWork, visit_rows
 from lcasim.mixture.structure import Structure
 
-HORIZON = 60
 _MOST_UNROLLED_BLOCKS = 4
 _ROOM = 256  # starts in one job
 _CELLS_BETWEEN_SIGNALS = 20_000_000  # a fraction of a second, after which Python can see a Ctrl-C
@@ -37,6 +36,7 @@ class Rules(NamedTuple):
     tolerance: float
     margin: float = 0.0
     least_size: float = -np.inf
+    price: float = 0.0
     floor: float = -np.inf
     goal: float = np.inf
 
@@ -77,7 +77,7 @@ class Engine:
             np.zeros((_ROOM, self._size)),
             np.zeros(_ROOM),
             np.zeros(_ROOM, np.int64),
-            np.zeros(7),
+            np.zeros(len(Rules._fields) + 1),
             np.zeros(4, np.int64),
         )
         self._job = Record(optimiser.Job(*arrays, np.zeros(precision.width, np.int64), self._likelihood))
@@ -87,7 +87,7 @@ class Engine:
         """Where each start ended, its log-likelihood in standard units, and why it ended."""
         self._attach(packed)
         job, results = self._job.fields, []
-        job.rules[:] = *rules, not self.is_unbounded, HORIZON
+        job.rules[:] = *rules, not self.is_unbounded
         rounds = 1 + _CELLS_BETWEEN_SIGNALS // (packed.row_count * (self._size + self._cells.states))
         for first in range(0, len(starts), _ROOM):
             count = min(_ROOM, len(starts) - first)

@@ -10,7 +10,7 @@ from lcasim.estimation.binning import binned
 from lcasim.estimation.engine import Rules
 from lcasim.estimation.likelihood import Likelihood, Maxima
 from lcasim.estimation.search import Search, Starts
-from lcasim.estimation.spurious import least_class_size
+from lcasim.estimation.spurious import against_spurious
 from lcasim.kernels.maximise import SPURIOUS
 from lcasim.kernels.records import DOUBLE
 from lcasim.latent.quadrature import MAX_STATES, quadrature, refinements
@@ -67,13 +67,13 @@ class Estimator:
         coarse, margin = self._coarse
         margin += _QUADRATURE_MARGIN * bool(self._dimensions)
         structure = coarse.starting_values(classes).structure
-        rules = Rules(_FINAL_TOLERANCE, least_size=least_class_size(structure))
+        rules = against_spurious(Rules(_FINAL_TOLERANCE), structure, self.data.n)
         if classes == 1 and not self.specification.traits.random:
             starts = Starts(1, 1)
         search = Search(coarse, classes, starts, rng, rules._replace(tolerance=_SEARCH_TOLERANCE, margin=margin))
-        ends = search.begin()
+        ends = search.run()
         best, hits = self._finish(search, ends, rules)
-        while hits < starts.hits and search.can_widen(ends):
+        while hits < 2 and search.can_widen(ends):
             earlier, ends = ends, search.widen(ends)
             if ends.merits[len(earlier.merits) :].max() > earlier.merit - 4 * margin - search.gap(ends):
                 best, hits = self._finish(search, ends, rules)

@@ -107,9 +107,10 @@ class Likelihood:
             rules = rules._replace(floor=rules.floor - shift, goal=rules.goal - shift)
         points, logliks, endings = engine.maximise(self.packed, np.atleast_2d(starts), rules)
         logliks += shift
-        # A start that has not converged may be on its way to a collapse.
-        doubtful = (endings != CONVERGED) & (endings != OUTRUN) if engine.is_unbounded else False
-        return Maxima(points, logliks, endings, logliks - _SET_ASIDE * doubtful * (1 + (endings != SPURIOUS)))
+        merits = logliks
+        if engine.is_unbounded:  # a start that has not converged may be on its way to a collapse
+            merits = logliks - np.array([_SET_ASIDE, 0, 0, _SET_ASIDE, _SET_ASIDE, rules.price, 0])[endings]
+        return Maxima(points, logliks, endings, merits)
 
     def nearby(
         self, structure: Structure, point: Floats, refinement: int, moved: Integers, steps: Floats, classes: int = 0

@@ -16,14 +16,15 @@ UNFINISHED, CONVERGED, OUTRUN, EXHAUSTED, STALLED, SPURIOUS, COLLAPSED = range(7
 TOLERANCE = 0  # CONVERGED, when its recent and predicted gains in log-likelihood are below this;
 MARGIN = 1  # OUTRUN, when it cannot come within this of the leader;
 LEAST_SIZE = 2  # SPURIOUS, when it converges with a state of fewer cases than this.
-LEADER = 3  # The highest log-likelihood so far, or the least that matters.
-GOAL = 4  # The whole job ends once the leader passes this.
-BOUNDED = 5  # 1 if the likelihood has a bound. If not, a start may be on its way to a collapse until it converges.
+PRICE = 3  # A spurious start counts for this much less than its log-likelihood.
+LEADER = 4  # The highest log-likelihood so far, or the least that matters.
+GOAL = 5  # The whole job ends once the leader passes this.
+BOUNDED = 6  # 1 if the likelihood has a bound. If not, a start may be on its way to a collapse until it converges.
 # The entries of Job.tally.
 STARTS, BEGUN, RUNNING, ROUNDS = range(4)
 
 _MOST_ROUNDS = 2000
-_HORIZON = 60  # a start is outrun if this many rounds at its present pace would leave it behind
+_HORIZON = 25  # a start is outrun if this many rounds at its present pace would leave it behind
 _SHORTEST_STEP = 1e-10
 
 
@@ -77,10 +78,9 @@ def _retire_starts(ascent: Ascent, job: Job) -> None:
         if start < 0:
             continue
         ending = _ending(ascent, rules, i, loglik)
-        counts = ending == CONVERGED or (rules[BOUNDED] > 0 and ending != COLLAPSED)
-        if counts:
-            rules[LEADER] = max(rules[LEADER], loglik)
-        if ending != UNFINISHED or (counts and loglik > rules[GOAL]):
+        if ending in (CONVERGED, SPURIOUS) or (rules[BOUNDED] > 0 and ending != COLLAPSED):
+            rules[LEADER] = max(rules[LEADER], loglik - rules[PRICE] * (ending == SPURIOUS))
+        if ending != UNFINISHED or (rules[BOUNDED] > 0 and loglik > rules[GOAL]):
             for p in range(job.points.shape[1]):
                 job.points[start, p] = lane(ascent.at.point[p], i)
             job.logliks[start], job.endings[start] = -np.inf if ending == COLLAPSED else loglik, ending
@@ -98,7 +98,7 @@ def _ending(ascent: Ascent, rules: Floats, i: int, loglik: float) -> int:
             if lane(ascent.at.sizes[s], i) < rules[LEAST_SIZE]:
                 return SPURIOUS
         return CONVERGED
-    if loglik + rules[6] * pace + rules[MARGIN] < rules[LEADER]:
+    if loglik + _HORIZON * pace + rules[MARGIN] < rules[LEADER]:
         return OUTRUN
     if lane(gauges[LENGTH], i) < _SHORTEST_STEP:
         return STALLED

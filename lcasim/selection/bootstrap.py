@@ -10,7 +10,7 @@ from lcasim.estimation.engine import Rules
 from lcasim.estimation.estimator import Fit
 from lcasim.estimation.likelihood import Likelihood
 from lcasim.estimation.search import NEAR_GOAL, Search, Starts
-from lcasim.estimation.spurious import least_class_size
+from lcasim.estimation.spurious import against_spurious
 from lcasim.mixture.mixture import Mixture
 from lcasim.mixture.sampling import Sampler
 from lcasim.model.dataset import Dataset
@@ -81,6 +81,7 @@ class Resampler:
         self.larger = self._smaller = Likelihood(alternative.specification, data, alternative.scales)
         if null.specification != alternative.specification:
             self._smaller = Likelihood(null.specification, data.columns(null.specification.variables), null.scales)
+        self._rules = against_spurious(Rules(_TOLERANCE), alternative.structure, len(data))
         self._sampler = Sampler(null, self._smaller.data.covariates)
         self._null_start = self._smaller.starting_values(null.classes).near(null.point)
         self._unanswered, self._unmeasured = np.nonzero(data.answers < 0), np.nonzero(np.isnan(data.measures))
@@ -98,17 +99,14 @@ class Resampler:
             return np.inf
         goal = smaller + bar / 2
         floor = -np.inf if needs_value else goal - NEAR_GOAL
-        rules = Rules(_TOLERANCE, 0.0, least_class_size(self._alternative.structure), floor, goal)
+        rules = self._rules._replace(floor=floor, goal=goal)
         search = Search(self.larger, self._alternative.classes, self._starts, self._rng, rules, self._refinement)
-        ends = search.begin()
-        while search.is_open(ends) and search.hits(ends) < self._starts.hits and search.can_widen(ends):
-            ends = search.widen(ends)
-        return max(0.0, 2 * (ends.merit - smaller))
+        return max(0.0, 2 * (search.run().loglik - smaller))
 
     def _null_loglik(self) -> float:
         """From the generating values or, if that collapses, by a search."""
         likelihood, classes, rules = self._smaller, self._null.classes, Rules(_TOLERANCE)
         ends = likelihood.maximise(classes, self._null_start, rules, likelihood.search_precision, self._refinement)
         if not ends.converged:
-            ends = ends.joined(Search(likelihood, classes, self._starts, self._rng, rules, self._refinement).begin())
+            ends = ends.joined(Search(likelihood, classes, self._starts, self._rng, rules, self._refinement).run())
         return ends.loglik

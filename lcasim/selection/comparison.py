@@ -140,7 +140,7 @@ def _problems(candidate: Candidate, automatic: bool) -> Iterator[str]:
     elif not fit.converged:
         yield "did not converge"
     elif fit.spurious:
-        yield "spurious: in every start a class had too few cases for its own variances"
+        yield "a class has fewer than two cases for each of its parameters, and may be spurious"
     elif automatic and fit.starts_at_best < min(2, fit.starts):
         yield "the best maximum was reached only once"
     if candidate.figures.get("improper"):

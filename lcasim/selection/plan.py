@@ -12,7 +12,7 @@ from lcasim.selection.choice import TESTS, Choice, Rule, Test, column
 
 __all__ = ["MAX_DRAWS", "MAX_STARTS", "TESTS", "Plan", "Rule", "Test", "column"]
 
-AUTOMATIC_STARTS = Starts(16, 208)
+AUTOMATIC_STARTS = Starts(16, 400)
 EVERY_COUNT = 0  # a key of Plan.starts
 MAX_STARTS = 100_000
 MAX_DRAWS = 100_000
