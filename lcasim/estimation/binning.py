@@ -19,14 +19,16 @@ class Bins(NamedTuple):
     width: float  # relative to the finest
 
 
-def binned(specification: Specification, data: Dataset, nodes: int) -> Bins | None:
+def binned(
+    specification: Specification, data: Dataset, nodes: int, counts: tuple[int, ...] = _BIN_COUNTS
+) -> Bins | None:
     """The finest bins that leave far fewer distinct values than the exact data's `nodes`, if any do."""
     layout = layout_of(specification)
     if layout.normal or layout.casewise or not data.variables.covariates or nodes < _LEAST_SAVING * _BIN_COUNTS[0]:
         return None
     columns = data.covariates.T
     positions = [_positions(column) for column in columns]
-    for count in _BIN_COUNTS:
+    for count in counts:
         bins = [
             (position * count).astype(int) if distinct > count else ranks for position, ranks, distinct in positions
         ]

@@ -9,6 +9,7 @@ from lcasim.arrays import Floats, Integers
 from lcasim.estimation.cells import Cells
 from lcasim.estimation.factors import Workshop
 from lcasim.estimation.packing import Packed
+from lcasim.estimation.roles import roles_of
 from lcasim.kernels import maximise as optimiser
 from lcasim.kernels.ascent import GAUGES, Ascent
 from lcasim.kernels.bus import PAGE, PHASES, PRECONDITION, Bus, Step
@@ -20,9 +21,11 @@ from lcasim.kernels.lanes import REGISTERS
 from lcasim.kernels.likelihood import Wiring, evaluate
 from lcasim.kernels.records import Precision, Record
 from lcasim.kernels.rows import Recording, RowWork, visit_rows
+from lcasim.mixture.layout import layout_of
 from lcasim.mixture.structure import Structure
 
 _MOST_UNROLLED_BLOCKS = 4
+_TRAIT_INFORMATION, _NO_CEILING = 8.0, 1e20  # of one case, in standard units
 _ROOM = 256  # starts in one job
 _CELLS_BETWEEN_SIGNALS = 20_000_000  # a fraction of a second, after which Python can see a Ctrl-C
 # With free items and moments, EM's step has the right scale, and a longer memory saves no evaluations.
@@ -70,7 +73,14 @@ class Engine:
         slots = (array.reshape(-1, precision.width) for array in calculator.slots.fields)
         self._bus = Record(Bus(*slots, *tables, precision.sums(1), zeros(1), np.zeros(2, np.int64)))  # type: ignore[call-arg]
         unrolled = (0,) * states if 1 < states <= REGISTERS else ()
-        self._row_work = Record(RowWork(unrolled, (0,) * blocks if blocks <= _MOST_UNROLLED_BLOCKS else (), zeros(2, states), Recording(precision.sums(0), zeros(0, 1))))
+        self._row_work = Record(
+            RowWork(
+                unrolled,
+                (0,) * blocks if blocks <= _MOST_UNROLLED_BLOCKS else (),
+                zeros(2, states),
+                Recording(precision.sums(0), zeros(0, 1)),
+            )
+        )
         self._ascent = Record(self._new_ascent())
         self._likelihood = np.zeros(4, np.int64)
         arrays = (
@@ -194,10 +204,23 @@ class Engine:
             History(zeros(memory, size), zeros(memory, size), zeros(memory), zeros(memory)),
             np.array([free.link.value for free in self._structure.table.free], float),
             diagonal,
+            self._ceilings(),
             _PLAIN_NORMAL_ROUNDS if self.is_unbounded else _PLAIN_ROUNDS,
         )
 
+    def _ceilings(self) -> Floats:
+        """The tape adds up the information of a trait's normal indicators as if they were independent."""
+        structure, specification = self._structure, self._structure.specification
+        ceilings = np.full(self._size, _NO_CEILING)
+        if specification.traits.random and not layout_of(specification).dimensions:
+            shares = np.where(roles_of(structure).is_class_specific, 1 / structure.classes, 1)
+            of_trait = [free.label.variable in specification.traits.indicators for free in structure.table.free]
+            ceilings[of_trait] = _TRAIT_INFORMATION * shares[of_trait]
+        return ceilings
+
 
 @lru_cache(maxsize=64)
-def engine_for(structure: Structure, cells: Cells, precision: Precision, blocks: int, table_size: int, features: int) -> Engine:
+def engine_for(
+    structure: Structure, cells: Cells, precision: Precision, blocks: int, table_size: int, features: int
+) -> Engine:
     return Engine(structure, cells, precision, blocks, table_size, features)

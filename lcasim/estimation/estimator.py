@@ -24,6 +24,7 @@ _SEARCH_TOLERANCE = 2e-5
 _FINAL_TOLERANCE = 1e-9
 _FINE_MARGIN = 0.5  # the finest bins can reorder maxima that lie about this close
 _QUADRATURE_MARGIN = 1.0  # and so can the search's few quadrature points
+_BINS_FOR_DRAWS = (12,)
 _QUADRATURE_ERROR = 0.01
 
 
@@ -48,11 +49,11 @@ class Estimator:
         self.exact = Likelihood(specification, data)
         self._dimensions = layout_of(specification).dimensions
 
-    @property
+    @cached_property
     def data_for_draws(self) -> Dataset:
-        """The bootstrap draws and fits at binned covariates, if the bins are the finest."""
-        coarse, margin = self._coarse
-        return coarse.data if margin <= _FINE_MARGIN else self.data
+        """The bootstrap draws and fits at binned covariates, where few bins can stand for them."""
+        bins = binned(self.specification, self.data, len(self.exact.packed.examples), _BINS_FOR_DRAWS)
+        return bins.data if bins else self.data
 
     @cached_property
     def _coarse(self) -> tuple[Likelihood, float]:
@@ -110,9 +111,16 @@ class Estimator:
         for refinement in range(2, refinements(self._dimensions)):
             if classes * len(quadrature(self._dimensions, refinement)[1]) > MAX_STATES:
                 break
-            point = best.points[best.best]
-            error = abs(self.exact.at(structure, point, refinement).logliks @ self.data.weights - best.loglik)
-            if error < _QUADRATURE_ERROR:
+            rivals = best.merits > best.merit - 2 * _QUADRATURE_MARGIN
+            finer = [
+                self.exact.at(structure, point, refinement).logliks @ self.data.weights for point in best.points[rivals]
+            ]
+            errors = np.abs(finer - best.logliks[rivals])
+            error = float(errors[best.merits[rivals].argmax()])
+            if (
+                error < _QUADRATURE_ERROR
+                and (best.logliks[rivals] + 3 * errors).max() < best.loglik + 3 * _QUADRATURE_ERROR
+            ):
                 break
-            used, best = refinement, self._maximise(classes, point, rules, refinement)
+            used, best = refinement, self._maximise(classes, best.points[rivals], rules, refinement)
         return best, used, error

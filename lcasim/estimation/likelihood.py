@@ -131,5 +131,7 @@ class Likelihood:
         if key not in self._engines:
             cells, packed = cells_of(structure, refinement, self.data.evidence is not None), self.packed
             features = len(packed.measures.fields.feature_columns) if self._layout.normal else 0
-            self._engines[key] = engine_for(structure, cells, precision, len(packed.blocks.first_entry), packed.blocks.table_size, features)
+            self._engines[key] = engine_for(
+                structure, cells, precision, len(packed.blocks.first_entry), packed.blocks.table_size, features
+            )
         return self._engines[key]

@@ -23,7 +23,10 @@ class Roles:
         self.is_root = np.array([one.link in (Link.SQUARE, Link.ROOT) for one in free], bool)
         self.spreads = np.array([one.start.spread for one in free])
         self.shakes = np.array(
-            [_MEAN_SHAKE if start.measure else _SHAKE * start.spread * (label.kind not in _MEMBERSHIP) for label, _, start in free]
+            [
+                _MEAN_SHAKE if start.measure else _SHAKE * start.spread * (label.kind not in _MEMBERSHIP)
+                for label, _, start in free
+            ]
         )
         means, answers, alike = [], [], defaultdict[Label, list[int]](list)
         for p, (label, link, start) in enumerate(free):
@@ -32,11 +35,15 @@ class Roles:
             if start.measure:
                 means.append((p, (label.class_number or 1) - 1, variables.position[start.measure]))
             elif variable and variable.levels and link is Link.ANGLE and label.class_number:
-                answers.append((p, variables.position[variable.name], variable.levels.index(label.level) if label.level else 0))
+                answers.append(
+                    (p, variables.position[variable.name], variable.levels.index(label.level) if label.level else 0)
+                )
         self.means = np.array(means, np.int64).reshape(-1, 3).T  # the position, class and measure of each
         self.answers = np.array(answers, np.int64).reshape(-1, 3).T  # the position, item and level of each
         self.is_class_specific = np.array([len(alike[one.label._replace(class_number=None)]) > 1 for one in free], bool)
-        in_every_class = [own for label, own in alike.items() if len(own) == self._classes and label.kind not in _MEMBERSHIP]
+        in_every_class = [
+            own for label, own in alike.items() if len(own) == self._classes and label.kind not in _MEMBERSHIP
+        ]
         self.by_class = np.array(in_every_class, np.int64).reshape(-1, self._classes).T
         self._angles, self._logits = (alike[Label(kind)] for kind in _MEMBERSHIP)
 

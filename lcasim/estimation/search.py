@@ -27,7 +27,13 @@ class Starts(NamedTuple):
 
 class Search:
     def __init__(
-        self, likelihood: Likelihood, classes: int, starts: Starts, rng: np.random.Generator, rules: Rules, refinement: int = 0
+        self,
+        likelihood: Likelihood,
+        classes: int,
+        starts: Starts,
+        rng: np.random.Generator,
+        rules: Rules,
+        refinement: int = 0,
     ) -> None:
         self.classes, self.rules = classes, rules
         self._likelihood, self._starts, self._rng, self._refinement = likelihood, starts, rng, refinement

@@ -47,9 +47,16 @@ class StartingValues:
         if classes == 1 or not roles.by_class.size:
             return points
         shares = roles.shares(point)
-        smallest, seeds, splits = int(shares.argmin()), np.arange(3 * count // 8), np.arange(3 * count // 8, 3 * count // 4)
+        smallest, seeds, splits = (
+            int(shares.argmin()),
+            np.arange(3 * count // 8),
+            np.arange(3 * count // 8, 3 * count // 4),
+        )
         own, parents = roles.by_class[smallest], (smallest + rng.integers(1, classes, len(splits))) % classes
-        moved, new_shares = np.tile(point, (len(seeds) + len(splits), 1)), np.tile(shares, (len(seeds) + len(splits), 1))
+        moved, new_shares = (
+            np.tile(point, (len(seeds) + len(splits), 1)),
+            np.tile(shares, (len(seeds) + len(splits), 1)),
+        )
         moved[seeds[:, None], own] = self._at_cases(len(seeds), data, rng)[:, own]
         moved[splits[:, None], own] = point[roles.by_class[parents]] + noise[splits][:, own]
         new_shares[seeds, smallest], new_shares[splits, smallest] = _SEED_SHARE, _SPLIT_SHARE * shares[parents]
@@ -74,19 +81,27 @@ class StartingValues:
         """Random starts in which items, too, lean to a random case's answers."""
         points, (positions, items, levels) = self.random(count, data, rng), self._roles.answers
         answers = data.answers[rng.integers(len(data), size=count)][:, items]
-        angles = np.where(answers < levels, self.centre[positions], np.where(answers == levels, _SEED_ANGLE, -_SEED_ANGLE))
+        angles = np.where(
+            answers < levels, self.centre[positions], np.where(answers == levels, _SEED_ANGLE, -_SEED_ANGLE)
+        )
         points[:, positions] = angles + _SEED_NOISE * (points - self.centre)[:, positions]
         return points
 
     def _split(self, smaller: Mixture, cut: int) -> Floats:
         """The copies go first, so that the last class stays last."""
-        parents: Integers = np.append(np.full(self.structure.classes - smaller.classes, cut), np.arange(smaller.classes))
+        parents: Integers = np.append(
+            np.full(self.structure.classes - smaller.classes, cut), np.arange(smaller.classes)
+        )
         known = {free.label: x for free, x in zip(smaller.structure.table.free, smaller.point, strict=True)}
         point, is_own = self.centre.copy(), self._roles.is_class_specific
         for p, (label, _, _) in enumerate(self.structure.table.free):
-            parent = label._replace(class_number=int(parents[(label.class_number or 1) - 1]) + 1) if is_own[p] else label
+            parent = (
+                label._replace(class_number=int(parents[(label.class_number or 1) - 1]) + 1) if is_own[p] else label
+            )
             point[p] = known.get(parent, point[p])
-        self._roles.set_shares(point[None], (roles_of(smaller.structure).shares(smaller.point) / np.bincount(parents))[None, parents])
+        self._roles.set_shares(
+            point[None], (roles_of(smaller.structure).shares(smaller.point) / np.bincount(parents))[None, parents]
+        )
         return point
 
 

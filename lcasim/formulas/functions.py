@@ -77,8 +77,7 @@ def log_sum_exp(values: Sequence[Value]) -> Value:
 
 def softmax(logits: Sequence[Value]) -> list[Value]:
     if len(logits) == 2:
-        second = logistic(logits[1] - logits[0])
-        return [1 - second, second]
+        return [logistic(logits[0] - logits[1]), logistic(logits[1] - logits[0])]
     normaliser = log_sum_exp(logits)
     return [exp(value - normaliser) for value in logits]
 

@@ -35,6 +35,7 @@ class Ascent(NamedTuple):
     history: History
     reach: Floats  # (parameters,) the most that each may move in one step
     diagonal: Floats  # (parameters,) 1, or 0 where a factor takes EM's step itself
+    ceiling: Floats  # (parameters,) on the information of one case, where the tape would overstate it
     plain_rounds: int  # the first steps are too long to say anything of the curvature
 
 
@@ -51,7 +52,9 @@ def judge(ascent: Ascent, bus: Bus, slot: int) -> tuple[Mask, Lanes, Lanes]:
     """Remember the step, and move where it went uphill. Returns those lanes, the gain and the curvature."""
     point, gauges, size = ascent.at.point, ascent.gauges, len(ascent.gradient)
     step, bend = ascent.history.steps[slot], ascent.history.bends[slot]
-    spoiled = predicted = zero(point)
+    spoiled = predicted = cases = zero(point)
+    for s in range(len(bus.sizes)):
+        cases += bus.sizes[s]
     for p in range(size):
         spoiled += 0.0 * (bus.gradients[1 + p] * bus.values[1 + p])
         predicted += 0.5 * (ascent.gradient[p] + bus.gradients[1 + p]) * (bus.values[1 + p] - point[p])
@@ -65,7 +68,9 @@ def judge(ascent: Ascent, bus: Bus, slot: int) -> tuple[Mask, Lanes, Lanes]:
         bend[p] = where(informative, ascent.gradient[p] - bus.gradients[1 + p], 0.0)
         point[p] = where(uphill, bus.values[1 + p], point[p])
         ascent.gradient[p] = where(uphill, bus.gradients[1 + p], ascent.gradient[p])
-        metric = ascent.diagonal[p] / larger(bus.information[1 + p], _LEAST_INFORMATION)
+        metric = ascent.diagonal[p] / larger(
+            clip(bus.information[1 + p], ascent.ceiling[p] * cases), _LEAST_INFORMATION
+        )
         ascent.metric[p] = where(uphill, metric, ascent.metric[p])
         bus.gradients[1 + p] = bus.information[1 + p] = 0.0
     for s in range(len(bus.sizes)):

@@ -11,8 +11,8 @@ import numpy as np
 from lcasim.arrays import Floats, Integers
 from lcasim.kernels.bus import MULTIPLY, SCORE, Bus
 from lcasim.kernels.compiler import Piece, Pointer, inlined
-from lcasim.kernels.elementary import exp, larger, log
-from lcasim.kernels.lanes import LaneArray, Lanes, double, zero
+from lcasim.kernels.elementary import exp, larger, log, magnitude
+from lcasim.kernels.lanes import LaneArray, Lanes, double, where, zero
 
 _RESCALE_ITEMS = 5  # a product of so many Z at the bound still fits in single precision
 
@@ -89,9 +89,14 @@ def _write_tilts(work: DirectWork, x: Floats, bus: Bus, low: int, high: int) -> 
                 tilts[r, n] += slope * x[e, first + n]
         for n in range(count):
             peaks[n] = larger(peaks[n], tilts[r, n])
-    for r in range(low, high):
+    if high - low == 2:  # one of the two tilts is 1, which saves an exponential
         for n in range(count):
-            tilts[r, n] = exp(tilts[r, n] - peaks[n])
+            rises, smaller = peaks[n] > 0.0, exp(0.0 - magnitude(tilts[low + np.uint64(1), n]))
+            tilts[low, n], tilts[low + np.uint64(1), n] = where(rises, smaller, 1.0), where(rises, 1.0, smaller)
+    else:
+        for r in range(low, high):
+            for n in range(count):
+                tilts[r, n] = exp(tilts[r, n] - peaks[n])
     for n in range(count):
         bus.offsets[n] -= peaks[n]
 

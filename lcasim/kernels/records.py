@@ -1,7 +1,7 @@
 """Named tuples laid out in memory as numba has them, so that a kernel takes any number of arrays as one address."""
 
-import struct
-from collections.abc import Iterator
+from array import array
+from ctypes import addressof, c_char
 from math import prod
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -43,8 +43,8 @@ class Record(Generic[Fields]):
 
     def __init__(self, fields: Fields) -> None:
         self.fields = fields
-        self._words = np.array(list(_words(fields)), np.int64)
-        self.address: int = self._words.ctypes.data
+        self._words = array("q", _words(fields))
+        self.address = self._words.buffer_info()[0]
 
     @property
     def pointer_type(self) -> Any:
@@ -54,22 +54,29 @@ class Record(Generic[Fields]):
 def _aligned(shape: tuple[int, ...], scalar: type) -> Any:
     size = prod(shape) * np.dtype(scalar).itemsize
     memory = np.zeros(size + _ALIGNMENT, np.uint8)
-    start = -memory.ctypes.data % _ALIGNMENT
-    return memory[start : start + size].view(scalar).reshape(shape).view(LaneBuffer)
+    return LaneBuffer(shape, scalar, memory, -_address(memory) % _ALIGNMENT)
 
 
-def _words(fields: tuple[Any, ...]) -> Iterator[int]:
+def _words(fields: tuple[Any, ...]) -> list[int]:
+    """An array is two unused pointers, its size, its item size, its address, its shape and its strides."""
+    words: list[int] = []
     for field in fields:
         if isinstance(field, np.ndarray):
             assert field.flags.c_contiguous
-            lanes = field.shape[-1] if type(field) is LaneBuffer else 1
-            axes = field.ndim - (lanes > 1)
-            yield from (0, 0, field.size // lanes, field.itemsize * lanes, field.ctypes.data)
-            yield from field.shape[:axes] + field.strides[:axes]
+            shape, strides, lanes = field.shape, field.strides, 1
+            if type(field) is LaneBuffer:
+                shape, strides, lanes = shape[:-1], strides[:-1], shape[-1]
+            words += (0, 0, field.size // lanes, field.itemsize * lanes, _address(field), *shape, *strides)
         elif isinstance(field, tuple):
-            yield from _words(field)
+            words += _words(field)
         else:
-            yield struct.unpack("q", struct.pack("d", field))[0] if isinstance(field, float) else field
+            words.append(field)
+    return words
+
+
+def _address(memory: Any) -> int:
+    """Several times quicker than numpy's own way."""
+    return addressof(c_char.from_buffer(memory)) if memory.size and memory.flags.writeable else memory.ctypes.data
 
 
 def _type_of(field: Any) -> Any:
@@ -79,4 +86,4 @@ def _type_of(field: Any) -> Any:
         return types.Array(numba.from_dtype(field.dtype), field.ndim, "C")
     if isinstance(field, tuple):
         return types.BaseTuple.from_types([_type_of(entry) for entry in field], type(field))
-    return types.float64 if isinstance(field, float) else types.int64
+    return types.int64

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lcasim.families import FAMILIES
 from lcasim.formulas.functions import dot, log, maximum, mixing_exp, mixing_log, mixing_reciprocal
-from lcasim.formulas.graph import ON_CASE, Formula, Value, is_zero, total
+from lcasim.formulas.graph import Value, is_zero, total
 from lcasim.mixture.layout import layout_of
 from lcasim.mixture.structure import Structure, correlated_groups
 from lcasim.model.columns import Answer
@@ -40,7 +40,7 @@ def log_density(structure: Structure, names: Sequence[str], c: int, normals: Seq
             Answer(structure.table.graph, name),
         )
         family = FAMILIES[variable.family]
-        if variable.levels and not any(map(_varies_by_case, shifts[name])):
+        if variable.levels and all(map(is_zero, shifts[name])):
             terms += [answer.equals(r) * log(p) for r, p in enumerate(family.probabilities(own, shifts[name]))]
         else:
             terms.append(family.log_density(own, shifts[name], answer))
@@ -103,7 +103,3 @@ def _joint_normal(structure: Structure, shifts: Mapping[str, Value], c: int) -> 
             for a, row in covariance.items()
         }
     return -0.5 * total(terms)
-
-
-def _varies_by_case(value: Value) -> bool:
-    return isinstance(value, Formula) and bool(value.graph.depends[value.graph.node_of(value)] & ON_CASE)

@@ -1,7 +1,6 @@
 """The parametric bootstrap likelihood ratio test (McLachlan 1987), of K classes against K - 1 or of any nested pair."""
 
 from dataclasses import replace
-from statistics import mean, stdev
 from typing import NamedTuple
 
 import numpy as np
@@ -56,9 +55,14 @@ def is_settled(observed: float, ratios: list[float], exceeded: int) -> bool:
     drawn = len(ratios)
     if exceeded >= 2 + sum(drawn > edge for edge in _GIVE_UP_EDGES):
         return True
-    if not exceeded and drawn in _FAR_AHEAD and observed > mean(ratios) + _FAR_AHEAD[drawn] * stdev(ratios):
+    if not exceeded and drawn in _FAR_AHEAD and observed > _far_ahead(ratios):
         return True
     return (exceeded, drawn) in _CONVINCING or drawn == _MOST_DRAWS
+
+
+def _far_ahead(ratios: list[float]) -> float:
+    mean = sum(ratios) / len(ratios)
+    return mean + _FAR_AHEAD[len(ratios)] * (sum((ratio - mean) ** 2 for ratio in ratios) / (len(ratios) - 1)) ** 0.5
 
 
 class Resampler:
