@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import permutations
 from typing import Any
 
@@ -20,6 +21,7 @@ from lcasim.arrays import Floats
 from lcasim.data.file import open_data
 from lcasim.data.long_form import to_wide
 from lcasim.errors import InputError
+from lcasim.estimation.budget import thorough_starts
 from lcasim.inference.estimates import estimates_of
 from lcasim.inference.solution import Solution
 from lcasim.mixture.model import Model
@@ -45,9 +47,8 @@ def fit(data: Any, *, progress: bool = False, **options: Any) -> FitResults:
     """
     request = Request.of(options)
     blocks, reference = model_blocks(request), request.reference_class
-    request.plan(cells=0)  # so that a wrong option is refused before a large file is read
+    plan = request.plan()  # so that a wrong option is refused before a large file is read
     source, blocks = _read(data, request, blocks)
-    plan = request.plan(len(source.data) * len(source.roles.indicators))
     catalogue = Catalogue(source.data.variables, tuple(source.roles.outcomes), source.columns_for)
     models = list({model.name: model for model in (one.model(catalogue, plan.classes) for one in blocks)}.values())
     counts = [count for model in models for count in model.class_counts(plan.classes)]
@@ -106,6 +107,7 @@ def _check(source: Assembled, left_out: Exclusions, cases: Dataset, models: Sequ
 
 def _fit_model(model: Model, data: Dataset, plan: Plan, request: Request) -> Iterator[ModelFit]:
     own = data.columns(model.first.variables).usable_cases()
+    plan = replace(plan, automatic_starts=thorough_starts(model.first, len(own), "blrt" in plan.tests))
     for candidate in compare_class_counts(model, own, plan, str(request.seed), _by_falling_share):
         solution, classes = candidate.solution, candidate.fit.classes
         estimates, tests, problems = candidate.findings(model, data, at_means=True)

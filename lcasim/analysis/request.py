@@ -10,16 +10,12 @@ from typing import Any, NamedTuple, TypeAlias, get_args
 from lcasim.data.lists import Names, arguments
 from lcasim.data.options import ReadingOptions
 from lcasim.errors import InputError, listing, suggestion
-from lcasim.estimation.search import Starts
 from lcasim.families import FAMILIES
 from lcasim.latent.attributes import MAX_ATTRIBUTES
 from lcasim.mixture.model import Method
 from lcasim.model.variables import MAX_CLASSES
 from lcasim.names import expand_names
 from lcasim.selection.plan import MAX_DRAWS, MAX_STARTS, TESTS, Plan
-
-ORDINARY_CELLS = 1_000_000  # cases times indicators
-_STARTS, _STARTS_FOR_LARGE_FILES = Starts(200, 1000), Starts(48, 208)
 
 ModelSource: TypeAlias = str | Path | Mapping[str, Any]
 EffectLists: TypeAlias = Names | Mapping[str, Names]
@@ -104,7 +100,7 @@ class Request:
             raise InputError(f"--reference {listing(given)}: give one class number, or a level as in region=north.")
         return int(given[0]) if given else None
 
-    def plan(self, cells: int) -> Plan:
+    def plan(self) -> Plan:
         classes, tests = self._class_counts(), [one_of("--tests", name, TESTS) for name in words("--tests", self.tests)]
         if tests and self.has_design:
             raise InputError(
@@ -120,7 +116,6 @@ class Request:
                 tuple(test for test in TESTS if test in tests),
                 draws=self.draws,
                 starts=dict.fromkeys(range(1, 2**MAX_ATTRIBUTES + 1), self.starts) if self.starts else {},
-                automatic_starts=_STARTS if cells <= ORDINARY_CELLS else _STARTS_FOR_LARGE_FILES,
             )
         except ValueError as error:
             raise InputError(f"--draws: {error}") from None

@@ -7,7 +7,8 @@ import numpy as np
 
 from lcasim.arrays import Floats, Integers
 from lcasim.estimation.cells import cells_of
-from lcasim.estimation.engine import Engine, Nearby, Rules, engine_for
+from lcasim.estimation.circuit import Nearby
+from lcasim.estimation.engine import Engine, Rules, engine_for
 from lcasim.estimation.packing import Packed
 from lcasim.estimation.starts import StartingValues
 from lcasim.families import FAMILIES
@@ -109,13 +110,14 @@ class Likelihood:
         logliks += shift
         merits = logliks
         if engine.is_unbounded:  # a start that has not converged may be on its way to a collapse
-            merits = logliks - np.array([_SET_ASIDE, 0, 0, _SET_ASIDE, _SET_ASIDE, rules.price, 0])[endings]
+            settled = (endings == CONVERGED) | (endings == OUTRUN)
+            merits = logliks - np.where(settled, 0, np.where(endings == SPURIOUS, rules.price, _SET_ASIDE))
         return Maxima(points, logliks, endings, merits)
 
     def nearby(
         self, structure: Structure, point: Floats, refinement: int, moved: Integers, steps: Floats, classes: int = 0
     ) -> Nearby:
-        return self.engine(structure, DOUBLE, refinement).nearby(self.packed, point, moved, steps, classes)
+        return self.engine(structure, DOUBLE, refinement).circuit.nearby(self.packed, point, moved, steps, classes)
 
     def at(self, structure: Structure, point: Floats, refinement: int) -> Evaluation:
         classes = 1 if self.specification.waves else structure.classes
@@ -129,9 +131,6 @@ class Likelihood:
     def engine(self, structure: Structure, precision: Precision, refinement: int) -> Engine:
         key = structure, precision, refinement
         if key not in self._engines:
-            cells, packed = cells_of(structure, refinement, self.data.evidence is not None), self.packed
-            features = len(packed.measures.fields.feature_columns) if self._layout.normal else 0
-            self._engines[key] = engine_for(
-                structure, cells, precision, len(packed.blocks.first_entry), packed.blocks.table_size, features
-            )
+            cells = cells_of(structure, refinement, self.data.evidence is not None)
+            self._engines[key] = engine_for(structure, cells, precision, self.packed.shape)
         return self._engines[key]

@@ -31,6 +31,14 @@ class Blocks(NamedTuple):
     table_size: int
 
 
+class Shape(NamedTuple):
+    """All that a circuit's work arrays need to know of a data set."""
+
+    blocks: int
+    table_size: int
+    features: int
+
+
 class Packed:
     """The records that factors read. Each is made when a factor first asks for it."""
 
@@ -46,7 +54,7 @@ class Packed:
 
         columns = [data.variables.position[name] for name in layout.tabled]
         levels = data.variables.category_counts[columns]
-        radices = levels + (data.answers < 0).any(axis=0)[columns]
+        radices = levels + (data.answers.min(axis=0, initial=0) < 0)[columns]
         self.blocks = _plan_blocks(tuple(levels.tolist()), tuple(radices.tolist()), len(data).bit_length())
         self.row_of = np.empty(len(data), np.int32)
         order = np.argsort(node_of.astype(np.min_scalar_type(len(self.examples))), kind="stable")
@@ -62,6 +70,11 @@ class Packed:
         self.rows, self._scratch = Record(rows), Record(Scratch(unsorted, slots, np.empty(len(data), np.int32), edges))
         self.row_count = collapse_cases.run(None, self._scratch, self._cases, self.rows)
 
+    @cached_property
+    def shape(self) -> Shape:
+        features = len(self.measures.fields.feature_columns) if self._layout.normal else 0
+        return Shape(len(self.blocks.first_entry), self.blocks.table_size, features)
+
     @property
     def can_take_other_answers(self) -> bool:
         return not (self._layout.normal or self._layout.casewise)
@@ -71,7 +84,7 @@ class Packed:
         self.data, self._answers[:] = data, data.answers
         self.row_count = collapse_cases.run(None, self._scratch, self._cases, self.rows)
         if self._layout.tilted:
-            self.effects.fields.totals[:] = self.tilts_of_answers(slice(None)) @ data.weights
+            self.effects.fields.totals[:] = self._tilts_of(slice(None)) @ data.weights
 
     @cached_property
     def predictors(self) -> Record[Predictors]:
@@ -84,9 +97,14 @@ class Packed:
     def effects(self) -> Record[Effects]:
         item, _, covariate = self._effects
         values = self._covariates[self.examples].T[covariate] * (self._answers[self.examples].T[item] >= 0)
-        return Record(Effects(np.ascontiguousarray(values), self.tilts_of_answers(slice(None)) @ self.data.weights))
+        return Record(Effects(np.ascontiguousarray(values), self._tilts_of(slice(None)) @ self.data.weights))
 
-    def tilts_of_answers(self, cases: Integers | slice) -> Floats:
+    def tilts_of_rows(self) -> Floats:
+        example = np.empty(self.row_count, np.int64)
+        example[self.row_of] = np.arange(len(self.row_of))
+        return self._tilts_of(example)
+
+    def _tilts_of(self, cases: Integers | slice) -> Floats:
         """(effects, cases): what multiplies each direct effect in the log-likelihood's linear term."""
         item, level, covariate = self._effects
         return self._covariates[cases].T[covariate] * (self._answers[cases].T[item] == level[:, None].astype(np.int8))

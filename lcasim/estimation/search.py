@@ -78,7 +78,7 @@ class Search:
         return max(_SAME_IN_TOLERANCES * self.rules.tolerance, rounding)
 
     def _patience(self, ends: Maxima) -> float:
-        """In starts. The smaller the share of starts that reach the leader, the likelier a still rarer maximum above it."""
+        """In starts. The fewer that reach the leader, the likelier a still rarer maximum above it."""
         rarity = len(ends.merits) / max(self.hits(ends), 1)
         return self._starts.patience * (rarity - _COMMON)
 

@@ -27,7 +27,9 @@ class Program(NamedTuple):
 def compile_tape(graph: Graph, outputs: Sequence[int], leaves: Sequence[int]) -> Program:
     """Slot 0 holds 1, and the `leaves` follow it. The caller fills those."""
     slot_of = {node: slot for slot, node in enumerate([ONE, *leaves])}
-    steps, operands, coefficients, slots = [], [], [], len(slot_of)
+    steps: list[tuple[int, ...]] = []
+    operands: list[tuple[int, int]] = []
+    coefficients, slots = [], len(slot_of)
     for node in graph.needed_for(outputs, frozenset(leaves)):
         if node in slot_of:
             continue

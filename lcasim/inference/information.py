@@ -4,14 +4,14 @@ Both come from differences of the kernel's gradient and of its rows' log-likelih
 """
 
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
 from lcasim.arrays import Flags, Floats, Integers
-from lcasim.estimation.engine import Nearby
+from lcasim.estimation.circuit import Nearby
 from lcasim.estimation.likelihood import Likelihood
 from lcasim.formulas.functions import LOGIT_BOUND
 from lcasim.inference.survey import score_covariance
@@ -66,15 +66,12 @@ class Information:
         self._unit = np.sqrt(complete[self.interior])
         self._steps = _STEP * np.minimum(np.sqrt(np.abs(self.data.weights).sum()) / self._unit, 5)
         self._kept = [self._scores(slice(None), False)] if self._fits_at_once(1) else None
+        self.observed: Floats = np.zeros((len(self.interior), len(self.interior)))
+        runs = self._noting_curvature(self.scores())
         if self.data.design:
-            observed: list[Floats] = []
-            self.outer = score_covariance(
-                self.data, (observed.append(run.curvature) or (run.span, run.by_case) for run in self.scores())
-            )  # type: ignore[func-returns-value]
-            curvature = sum(observed)
+            self.outer = score_covariance(self.data, ((run.span, run.by_case) for run in runs))
         else:
-            curvature, self.outer = sum(np.array([run.curvature, _weighted_square(run)]) for run in self.scores())  # type: ignore[misc]
-        self.observed: Floats = (curvature + np.transpose(curvature)) / 2
+            self.outer = reduce(np.add, map(_weighted_square, runs))
 
     def scores(self, with_posteriors: bool = False, cases: int | None = None) -> Iterator[Scores]:
         """In runs of so many `cases`, or in as few as memory allows."""
@@ -115,6 +112,11 @@ class Information:
 
     def sandwich(self, filling: Floats) -> Covariance:
         return self.inverse._replace(matrix=self.inverse.matrix @ filling @ self.inverse.matrix)
+
+    def _noting_curvature(self, runs: Iterator[Scores]) -> Iterator[Scores]:
+        for run in runs:
+            self.observed += (run.curvature + run.curvature.T) / 2
+            yield run
 
     def _fits_at_once(self, depth: int) -> bool:
         return self._likelihood.packed.row_count * len(self.interior) * depth <= _CHUNK_CELLS

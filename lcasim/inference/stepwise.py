@@ -89,7 +89,9 @@ class _LaterFit:
     def three_step(self, assignments: Floats) -> Estimates:
         """`assignments` is each case's weight for each assigned class."""
         step, assigned = self._step, Assigned.of(self._first, assignments)
-        if step.method in ("ml", "bch") and np.linalg.cond(assigned.errors) > 1e8 or not assignments.any(axis=0).all():
+        if (step.method in ("ml", "bch") and np.linalg.cond(assigned.errors) > 1e8) or not assignments.any(
+            axis=0
+        ).all():
             raise StepError("a class has no assigned cases")
         weights = assigned.bch_weights if step.method == "bch" else assignments
         case, column = np.nonzero((weights != 0) & self._data.has_covariates[:, None])

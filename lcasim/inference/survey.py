@@ -1,6 +1,7 @@
 """The filling of the sandwich: the covariance of a sum of scores, under frequencies or a survey's design."""
 
 from collections.abc import Iterable
+from functools import reduce
 
 import numpy as np
 
@@ -19,7 +20,7 @@ def score_covariance(data: Dataset, chunks: Iterable[tuple[slice, Floats]]) -> F
         weighted = ((span, scores * data.weights[span]) for span, scores in chunks)
         return _over_units(weighted, data.frequencies, strata)
     _, example, unit = np.unique(clusters, return_index=True, return_inverse=True)
-    totals = sum(sums_by(unit[span], scores * data.weights[span], len(example)) for span, scores in chunks)
+    totals = reduce(np.add, (sums_by(unit[span], scores * data.weights[span], len(example)) for span, scores in chunks))
     strata = np.zeros(len(example), np.int64) if strata is None else strata[example]
     return _over_units([(slice(None), totals)], np.ones(len(example)), strata)
 
@@ -35,7 +36,7 @@ def _over_units(chunks: Iterable[tuple[slice, Floats]], copies: Floats, strata: 
     strata = np.zeros(len(copies), np.int64) if strata is None else strata
     spare = np.where(sizes > 1, sizes - 1, np.inf)
     scale = np.sqrt((1 + 1 / spare)[strata] / copies)
-    outer, totals = 0.0, 0.0
+    outer = totals = np.zeros(())
     for span, columns in chunks:
         scaled = columns * scale[span]
         outer, totals = outer + scaled @ scaled.T, totals + sums_by(strata[span], columns, len(sizes))

@@ -97,7 +97,7 @@ def hypotheses(labels: tuple[Label, ...], variables: Variables, outcomes: tuple[
     covariate_of = {column: covariate.name for covariate in variables.predictors for column in covariate.columns}
     found: dict[tuple[str, str | None, str | None], dict[int | None, list[int]]] = {}
     for row, label in enumerate(labels):
-        key = None
+        key: tuple[str, str | None, str | None] | None = None
         if label.kind == "class_slope":
             key = "class_on", None, covariate_of[str(label.covariate)]
         elif label.kind == "slope":

@@ -4,7 +4,7 @@ The tilt of the answer given is the same in every state, so it adds a linear ter
 and only Z, which depends on the node alone, enters the table.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from lcasim.kernels.bus import MULTIPLY, SCORE, Bus
 from lcasim.kernels.compiler import Piece, Pointer, inlined
 from lcasim.kernels.elementary import exp, larger, log, magnitude
 from lcasim.kernels.lanes import LaneArray, Lanes, double, where, zero
+
+Unsigned: TypeAlias = Any  # an index that needs no test for a negative value
 
 _RESCALE_ITEMS = 5  # a product of so many Z at the bound still fits in single precision
 
@@ -76,7 +78,7 @@ def _divide_by_normalisers(work: DirectWork, x: Floats, bus: Bus) -> None:
 
 
 @inlined
-def _write_tilts(work: DirectWork, x: Floats, bus: Bus, low: int, high: int) -> None:
+def _write_tilts(work: DirectWork, x: Floats, bus: Bus, low: Unsigned, high: Unsigned) -> None:
     first, count, tilts, peaks = np.uint64(bus.page[0]), np.uint64(bus.page[1]), work.tilts, work.by_node
     for n in range(count):
         peaks[n] = 0.0
@@ -102,7 +104,9 @@ def _write_tilts(work: DirectWork, x: Floats, bus: Bus, low: int, high: int) -> 
 
 
 @inlined
-def _normaliser(work: DirectWork, bus: Bus, first: Lanes, second: Lanes, low: int, high: int, s: int, n: int) -> Lanes:
+def _normaliser(
+    work: DirectWork, bus: Bus, first: Lanes, second: Lanes, low: Unsigned, high: Unsigned, s: int, n: int
+) -> Lanes:
     """Z for one item, whose first two probabilities are at hand."""
     total = first * work.tilts[low, n] + second * work.tilts[low + np.uint64(1), n]
     for r in range(low + np.uint64(2), high):

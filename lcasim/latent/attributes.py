@@ -111,5 +111,5 @@ def unidentified_by(attributes: Attributes) -> str | None:
         return f"each attribute needs at least {least} items, and {listing(scarce)} has fewer. Add items."
     alone = {own[0] for item in set().union(*items.values()) if len(own := needed_by(attributes, item)) == 1}
     if conjunctive and (lacking := [name for name in items if name not in alone]):
-        return f"under {attributes.rule}, each attribute needs an item of its own, and {listing(lacking)} has none. Add one."
+        return f"under {attributes.rule}, each attribute needs an item of its own. Add one for {listing(lacking)}."
     return None

@@ -106,7 +106,7 @@ def _coefficients(
     step: Hashable = None,
     favoured: int | None = None,
 ) -> list[Value]:
-    """One for each class. The search is quicker with all of them free, so the last is 0 only where constraints need it."""
+    """One for each class. The search is quicker with all free, so the last is 0 only where constraints need it."""
     kind, covariate = labels[0].kind, labels[0].covariate
     anchored, first, values = table.restricts(kind.split("_")[0]), len(table.free), []
     for c, label in enumerate(labels):

@@ -83,7 +83,7 @@ class TraitBuilder:
         if (growth := traits.growth) and name in growth.waves:
             wave, time = growth.waves.index(name), None
             if growth.shape == "free":
-                start = Start(*[float(growth.times[wave])] * 2)
+                start = Start(float(growth.times[wave]), float(growth.times[wave]))
                 time = self._loading(name, "linear", c, start, 1.0, start.first if wave < 2 else None).user
             elif typical and growth.has_own_times:
                 time = table.centre(str(growth.times[wave]))

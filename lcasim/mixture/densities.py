@@ -80,6 +80,7 @@ def _joint_normal(structure: Structure, shifts: Mapping[str, Value], c: int) -> 
     What the answers share is the traits' deviations from their means or else, under free covariances, the residuals.
     """
     parts, regressions = structure.parts, structure.parts.regressions[c]
+    covariance: dict[str, dict[str, Value]]
     by_residuals = bool(parts.covariances[c])
     if by_residuals:
         entries = parts.covariances[c] | {(name, name): regressions[name].own.variance for name in shifts}

@@ -51,9 +51,9 @@ def _parts(smaller: Specification, larger: Specification) -> Iterator[Nesting]:
             if own_matrix and own_matrix.rule == "additive"
             else Nesting.AT_A_BOUND
         )
-    own, others = ({one._replace(text="") for one in model.constraints} for model in (smaller, larger))
-    yield _subset(others, own)
-    yield Nesting.AT_A_BOUND if any(map(_fixes_at_a_bound, own - others)) else Nesting.SAME
+    more, fewer = ({one._replace(text="") for one in model.constraints} for model in (smaller, larger))
+    yield _subset(fewer, more)
+    yield Nesting.AT_A_BOUND if any(map(_fixes_at_a_bound, more - fewer)) else Nesting.SAME
 
 
 def _traits(smaller: Traits, larger: Traits) -> Iterator[Nesting]:
@@ -63,8 +63,8 @@ def _traits(smaller: Traits, larger: Traits) -> Iterator[Nesting]:
         yield _freer(smaller.growth.constant_residuals, larger.growth.constant_residuals, (True, False))
     elif smaller.growth or larger.growth:
         yield Nesting.NONE
-    loadings = ({(trait, name) for trait, names in one.factors for name in names} for one in (smaller, larger))
-    yield _subset(*loadings)
+    fewer, more = ({(trait, name) for trait, names in one.factors for name in names} for one in (smaller, larger))
+    yield _subset(fewer, more)
     yield _subset(
         smaller.random, larger.random, Nesting.INSIDE if larger.improper and larger.growth else Nesting.AT_A_BOUND
     )

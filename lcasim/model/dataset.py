@@ -43,11 +43,11 @@ class Dataset:
     @cached_property
     def answered(self) -> Flags:
         """Cases with at least one response."""
-        return (self.answers >= 0).any(axis=1) | ~np.isnan(self.measures).all(axis=1)
+        return (self.answers.max(axis=1, initial=-1) >= 0) | np.isfinite(self.measures).any(axis=1)
 
     @cached_property
     def has_covariates(self) -> Flags:
-        return ~np.isnan(self.covariates).any(axis=1)
+        return np.logical_not(np.isnan(self.covariates).any(axis=1))
 
     @cached_property
     def usable(self) -> Flags:

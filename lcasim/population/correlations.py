@@ -34,7 +34,7 @@ def read_correlations(
         if any(group_of[name] != group for name in names):
             raise StudyError(
                 (*PLACE, key),
-                "correlations join indicators, or traits, or covariates. Relate one kind to another by direct or loadings.",
+                "correlations join indicators, or traits, or covariates. Relate kinds by direct or loadings.",
             )
         if group == "covariates" and len(values) > 1:
             raise StudyError((*PLACE, key), "covariates come before the classes. Give one number.")

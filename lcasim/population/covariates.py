@@ -8,6 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from lcasim.arrays import Floats
 from lcasim.distributions.shapes import Shape
+from lcasim.errors import listing
 from lcasim.families.given import summing_to_one
 from lcasim.names import dummy_name
 from lcasim.study.document import Place, StudyError, located
@@ -62,10 +63,7 @@ class Covariate:
 def read_covariate(name: str, section: CovariateSection, place: Place) -> Covariate:
     kind, given = section.distribution, section.model_dump(exclude_none=True, exclude={"distribution"})
     for key in sorted(given.keys() - _KEYS[kind].keys()):
-        raise StudyError(
-            (*place, key),
-            f"a {kind} covariate takes only {' and '.join(_KEYS[kind]).replace(' and ', ', ', len(_KEYS[kind]) - 2)}. Remove {key}.",
-        )
+        raise StudyError((*place, key), f"a {kind} covariate takes only {listing(_KEYS[kind])}. Remove {key}.")
     keys = _KEYS[kind] | given
     if kind == "normal":
         shape = (keys["skewness"], keys["kurtosis"]) if keys["skewness"] or keys["kurtosis"] else None

@@ -67,12 +67,13 @@ def identifying_constraints(specification: Specification) -> Iterator[str]:
     if growth := traits.growth:
         has_levels = specification.variables.named[growth.waves[0]].levels
         shared = "the waves share their thresholds, and the last class's intercept is 0"
+        shared = shared if has_levels else "every wave has an intercept of 0"
         first_two = (
             f"; the first two loadings are {growth.times[0]:g} and {growth.times[1]:g}"
             if growth.shape == "free"
             else ""
         )
-        yield f"To identify the curve, {shared if has_levels else 'every wave has an intercept of 0'}{first_two}."
+        yield f"To identify the curve, {shared}{first_two}."
     for trait, _ in traits.factors:
         own = anchors(specification, trait)
         where = {"every": "in every class", "last": "in the last class", None: ""}

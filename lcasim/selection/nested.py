@@ -21,7 +21,7 @@ class NestedResult(NamedTuple):
 
 
 def nested_test(smaller: Candidate, larger: Candidate, plan: Plan) -> NestedResult:
-    """By Satorra and Bentler's scaled ratio or, where the smaller model lies on a bound of the larger, the bootstrap."""
+    """By Satorra and Bentler's scaled ratio or, where the smaller lies on a bound of the larger, the bootstrap."""
     df = larger.figures["parameters"] - smaller.figures["parameters"]
     data = larger.estimator.data
     if not (smaller.solution and larger.solution and smaller.fit.converged and larger.fit.converged):

@@ -110,7 +110,7 @@ class Substitution:
         return value
 
     def _in_ranges(self, text: str, place: Place) -> str:
-        """A list of names with factors' values in it, such as u1-u$items, or the list that a key's factor stands for."""
+        """A list of names with factors' values filled in, as in u1-u$items."""
 
         def written(reference: re.Match[str]) -> str:
             value = self._looked_up(reference[0], (*place, text), 0)

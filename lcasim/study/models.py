@@ -3,19 +3,19 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from lcasim.errors import listing
 from lcasim.families import FAMILIES, family_for
 from lcasim.latent.quadrature import MAX_DIMENSIONS, MAX_STATES, quadrature
 from lcasim.mixture.layout import layout_of
 from lcasim.mixture.model import Method, Model
-from lcasim.model.constraints import Constraint, ConstraintError
+from lcasim.model.constraints import ConstraintError
 from lcasim.model.specification import Effects, Specification, Traits
 from lcasim.model.variables import Variable, Variables
 from lcasim.selection.plan import EVERY_COUNT
 from lcasim.study import latent_blocks
-from lcasim.study.document import Place, StudyError, dump
-from lcasim.study.model_block import FAMILY_KEYS, FixSection, ModelSection, Selector
-from lcasim.study.naming import Catalogue, expanded
+from lcasim.study.constraint_blocks import read_constraints
+from lcasim.study.document import Place, StudyError
+from lcasim.study.model_block import FAMILY_KEYS, ModelSection
+from lcasim.study.naming import Catalogue
 from lcasim.study.sections import StartCounts
 from lcasim.study.steps import in_steps
 
@@ -154,8 +154,9 @@ class _Resolver:
             waves,
             attributes,
         )
-        self._check_traits(specification)
-        return replace(specification, constraints=tuple(self._constraints(specification)))
+        for refusal in _trait_refusals(specification):
+            raise StudyError((*place, "traits" if traits.factors else "growth"), refusal)
+        return replace(specification, constraints=tuple(read_constraints(section, specification, catalogue, place)))
 
     def _names(self, key: str, known: list[str] | tuple[str, ...], role: str) -> list[str]:
         return self._catalogue.names(getattr(self._section, key), known, role, (*self._place, key))
@@ -189,68 +190,18 @@ class _Resolver:
         }
         return tuple(sorted(pairs))
 
-    def _check_traits(self, specification: Specification) -> None:
-        traits, dimensions = specification.traits, layout_of(specification).dimensions
-        unordered = [
-            name
-            for name, variable in self._indicators.items()
-            if specification.traits_of[name] and len(FAMILIES[variable.family].contrasts(variable)) > 1
-        ]
-        by_class = traits.intercepts == "equal" or "varying" in (traits.loadings, traits.variances, traits.covariances)
-        refusals = {
-            f"{listing(unordered)} has categories with no order for a trait to follow. Declare it ordinal.": unordered,
-            "the traits already make the indicators covary. Remove `covariances`.": traits.random
-            and specification.covariances != "zero",
-            f"{dimensions} traits would have to be integrated numerically, past the limit of {MAX_DIMENSIONS}. Use fewer.": dimensions
-            > MAX_DIMENSIONS,
-            "a variance can be negative only where all the traits' indicators are continuous. Remove `improper`.": dimensions
-            and traits.improper,
-            "a trait over waves is a random intercept, which is the same in every class. Remove the keys that vary it.": (
-                specification.waves
-                and (by_class or any(target in traits.indicators for _, target in specification.slopes))
-            ),
-        }
-        for message in (message for message, applies in refusals.items() if applies):
-            raise StudyError((*self._place, "traits" if traits.factors else "growth"), message)
 
-    def _constraints(self, specification: Specification) -> Iterator[Constraint]:
-        known = [
-            *self._responses,
-            *specification.traits.indicators,
-            *dict(specification.attributes.items if specification.attributes else ()),
-        ]
-        selectors: list[tuple[Place, Selector]] = [(("fix", at), one) for at, one in enumerate(self._section.fix)]
-        for own, selector in [*selectors, *((("equal", at), one) for at, one in enumerate(self._section.equal))]:
-            place, values = (*self._place, *own), selector.value if isinstance(selector, FixSection) else []
-            written = selector.model_dump(by_alias=True, exclude_defaults=True)
-            text = dump({key: _short(value) for key, value in written.items()}, inline=True)
-            try:
-                variables = self._catalogue.names(selector.variable, known, "variable", place)
-                covariates = self._catalogue.covariates(selector.covariate, place)
-            except StudyError as error:
-                raise StudyError(place, f"the constraint {text} matches nothing, as {error}") from None
-            if len(values) not in (0, 1, len(variables)):
-                raise StudyError(
-                    place,
-                    f"the constraint {text} has {len(values)} values for {len(variables)} variables. Give one, or one each.",
-                )
-            levels = expanded(
-                selector.level, place, [level for one in self._responses.values() for level in one.levels]
-            )
-            if len(values) > 1:
-                by_name = dict(zip(variables, values, strict=True))
-                values = [by_name[given] for given in _in_all_waves(specification, variables).values()]
-            variables, levels = (list(_in_all_waves(specification, names)) for names in (variables, levels))
-            parts = selector.classes, variables, levels, covariates, selector.wave, values
-            yield Constraint(text, selector.kind, *map(tuple, parts))  # type: ignore[arg-type]
-
-
-def _in_all_waves(specification: Specification, names: list[str]) -> dict[str, str]:
-    """The names and, under equal measurement, their other waves, each with the name that stands for it."""
-    same = specification.measured_as
-    others = {other: name for name in names for other in same if other not in names and same[other] == same.get(name)}
-    return {name: name for name in names} | others
-
-
-def _short(value: object) -> object:
-    return value[0] if isinstance(value, list) and len(value) == 1 else value
+def _trait_refusals(specification: Specification) -> Iterator[str]:
+    traits, dimensions = specification.traits, layout_of(specification).dimensions
+    for name, variable in specification.variables.named.items():
+        if specification.traits_of[name] and len(FAMILIES[variable.family].contrasts(variable)) > 1:
+            yield f"{name} has categories with no order for a trait to follow. Declare it ordinal."
+    if traits.random and specification.covariances != "zero":
+        yield "the traits already make the indicators covary. Remove `covariances`."
+    if dimensions > MAX_DIMENSIONS:
+        yield f"{dimensions} traits would be integrated numerically, past the limit of {MAX_DIMENSIONS}. Use fewer."
+    if dimensions and traits.improper:
+        yield "a variance can be negative only where all the traits' indicators are continuous. Remove `improper`."
+    by_class = traits.intercepts == "equal" or "varying" in (traits.loadings, traits.variances, traits.covariances)
+    if specification.waves and (by_class or any(target in traits.indicators for _, target in specification.slopes)):
+        yield "a trait over waves is a random intercept, the same in every class. Remove the keys that vary it."

@@ -26,8 +26,8 @@ class Count(Family):
     name, option, reading = "count", "counts", "counts"
     summary = "Indicators that are counts."
     population_keys = ("rates", "zero_inflation")
-    model_keys = {"counts": ("poisson", "zero_inflated")}  # noqa: RUF012
-    titles = {"rate": "Rates", "zero_inflation": "Probabilities of a structural zero"}  # noqa: RUF012
+    model_keys = {"counts": ("poisson", "zero_inflated")}
+    titles = {"rate": "Rates", "zero_inflation": "Probabilities of a structural zero"}
     profile_kind, ratio = "rate", "rate ratio"
 
     def standard_scale(self, centre: Value, spread: Value) -> tuple[Value, Value]:

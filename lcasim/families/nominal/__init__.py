@@ -24,7 +24,7 @@ class Nominal(Family):
     name, option, reading = "nominal", "items", "categories"
     summary = "Categorical indicators."
     population_keys = ("probabilities", "thresholds")
-    titles = {"probability": "Item probabilities"}  # noqa: RUF012
+    titles = {"probability": "Item probabilities"}
     profile_kind, ratio = "probability", "odds ratio"
     tilts = True
 

@@ -24,7 +24,7 @@ class Normal(Family):
     name, option, reading = "normal", "continuous", "numbers"
     summary = "Continuous indicators."
     population_keys = ("means", "sds", "variances")
-    titles = {"mean": "Means", "variance": "Variances", "covariance": "Covariances"}  # noqa: RUF012
+    titles = {"mean": "Means", "variance": "Variances", "covariance": "Covariances"}
     profile_kind = "mean"
     linear = True
 

@@ -27,7 +27,7 @@ class Ordinal(Family):
     name, option, reading = "ordinal", "ordinal", "ordered"
     summary = "Ordered categorical indicators."
     population_keys = ("thresholds",)
-    titles = {"probability": "Item probabilities"}  # noqa: RUF012
+    titles = {"probability": "Item probabilities"}
     profile_kind, ratio = "probability", "odds ratio"
 
     def declare(self, site: Site) -> Thresholds:
