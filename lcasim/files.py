@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+import chardet
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -16,6 +17,7 @@ from lcasim.errors import InputError, LcasimError
 
 T = TypeVar("T")
 
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 _PAUSES = (0.05, 0.1, 0.2, 0.5, 1, 2, 4)  # seconds
 _HELD_OPEN = (5, 32, 33)  # Windows' errors for a file that another program is reading
 _ROW_GROUP_BYTES = 16 * 2**20
@@ -26,13 +28,8 @@ def read_text(path: Path, most_bytes: int) -> str:
         if path.stat().st_size > most_bytes:
             raise InputError(f"{path}: the file is larger than the limit of {most_bytes // 2**20:,} MiB.")
         content = path.read_bytes()
-        encoding = "ascii"
-        if not content.isascii():  # chardet takes a tenth of a second to load
-            import chardet
-
-            known = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
-            encoding = chardet.detect(content, include_encodings=known, max_bytes=len(content))["encoding"] or "utf-8"
-        text = content.decode(encoding)
+        found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) or 1)
+        text = content.decode(found["encoding"] or "utf-8")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
     except UnicodeError:

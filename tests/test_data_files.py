@@ -184,6 +184,7 @@ def test_rows_that_are_not_cases_are_passed_over(write, content):
     ("content", "line"),
     [
         (SURVEY + "Total,15,30,85\n", 32),
+        (SURVEY + "Averages,,1,2.8\n", 32),
         (SURVEY + ",,,\nMean:,0.5,1,2.8\n", 33),
         (SURVEY.replace("\n9,", "\nSubtotal,,1,3\n9,"), 11),
     ],
@@ -200,6 +201,7 @@ def test_a_summary_row_is_an_error_with_its_line(write, content, line):
         "A,D\nN,SA\n" * 10 + "SD,A\nSD,D\n" * 5,
         "A,D\nN,SD\n" * 14 + "A,A\nSD,N\n",
         "A,D\nN,SA\n" * 14 + "Heart disease,\n,\nHeart disease,\n",
+        "Strongly disagree,Strongly disagree\n" + "Agree,Disagree\nDisagree,Agree\n" * 14 + "Agree,Agree\n",
         "SA,SA\n" + "A,D\nN,N\n" * 14 + "D,A\n",
     ],
 )
@@ -212,6 +214,16 @@ def test_no_respondent_is_dropped_for_an_answer(write, rows):
 )
 def test_a_bare_wildcard_finds_the_header(write, content):
     assert open_data(write("d.csv", content), ["*"]).resolve("*") == ["a", "b"]
+
+
+def test_a_row_of_sums_needs_no_label(write):
+    with pytest.raises(lcasim.InputError, match=r"d\.csv:32: .* the sum of the rows above"):
+        read(write("d.csv", SURVEY + ",,,85\n"), {"y": Reading.NUMBERS})
+
+
+def test_a_lone_sd_in_the_last_row_is_an_answer(write):
+    path = write("d.csv", "q,y\n" + "".join(f"{step},{n}\n" for n, step in enumerate(["A", "D"] * 15 + ["SD"])))
+    assert read(path, {"q": Reading.CATEGORIES, "y": Reading.NUMBERS})["q"].levels == ("SD", "D", "A")
 
 
 def test_a_respondent_called_max_is_a_case(write):

@@ -34,12 +34,16 @@ DRAWS = {
     "1-9": lambda rng, n: rng.integers(1, 10, n),
     "0-10": lambda rng, n: rng.integers(0, 11, n),
     "-3-3": lambda rng, n: rng.integers(-3, 4, n),
+    "-1-10": lambda rng, n: rng.integers(-1, 11, n),
+    "days": lambda rng, n: rng.choice([0, 0, 1, 2, 3, 4, 5, 7], n),
     "-1/1": lambda rng, n: rng.choice([-1, 1], n),
     "0,3,6,9": lambda rng, n: 3 * rng.integers(0, 4, n),
     "odd": lambda rng, n: rng.choice([1, 3, 5, 7, 9], n),
     "ages": lambda rng, n: rng.integers(18, 100, n),
     "working ages": lambda rng, n: rng.integers(18, 66, n),
     "old ages": lambda rng, n: np.append(rng.normal(55, 15, n).clip(18, 99).round(), 99),
+    "one very old": lambda rng, n: np.append(rng.integers(18, 71, n), 97),
+    "top-coded ages": lambda rng, n: np.append(rng.integers(18, 81, n), [90] * 20),
     "scores": lambda rng, n: rng.normal(0, 30, n).round(),
     "mostly positive": lambda rng, n: rng.normal(20, 8, n).round(),
     "z": lambda rng, n: rng.normal(size=n).round(2),
@@ -48,7 +52,7 @@ DRAWS = {
     "counts with gaps": lambda rng, n: np.append(rng.poisson(2, n), [8, 9]),
     "pay": lambda rng, n: rng.lognormal(10, 1, n).round(-2) * (rng.random(n) < 0.8),
 }
-SCALES = list(DRAWS)[:11]
+SCALES = list(DRAWS)[:13]
 
 
 @pytest.mark.parametrize("name", DRAWS)
@@ -69,7 +73,9 @@ def test_ordinary_columns_are_not_questioned(name):
         ("1/2", [7, 9]),
         ("1-4", [6]),
         ("1-5", [7, 8, 9]),
+        ("1-5", [7]),
         ("1-5", [-1]),
+        ("0/1", [-1]),
         ("1-7", [9]),
         ("0-10", [77, 88, 99]),
         ("0-10", [-9, -8]),
@@ -96,13 +102,38 @@ def test_likely_codes_are_asked_about_and_settled_either_way(name, codes, cases)
         np.testing.assert_array_equal(read(values, reading, keep="v").values, values)
 
 
-@pytest.mark.parametrize(("name", "code"), [("0-10", -1), ("pay", -2), ("old ages", 999)])
+@pytest.mark.parametrize(("name", "code"), [("ages", -1), ("pay", -2), ("old ages", 999)])
 def test_a_common_code_is_noticed_with_no_gap_or_beside_a_tail(name, code):
     values = np.append(DRAWS[name](np.random.default_rng(2), 500), [code] * 20)
     assert f"--missing v:{code}." in question(values, Reading.NUMBERS)
 
 
-@pytest.mark.parametrize("word", ["Don\u2019t know", "Refused", "Prefer not to say", "Not applicable", "#REF!", "-"])
+@pytest.mark.parametrize(("name", "codes"), [("1-7", [8]), ("1-7", [8, 9]), ("0-10", [-1]), ("0-10", [-2, -1])])
+def test_a_code_next_to_a_scale_is_noticed_where_the_counts_fall_off(name, codes):
+    values = np.append(DRAWS[name](np.random.default_rng(2), 1000), np.repeat(codes, 10))
+    assert f"--missing v:{','.join(map(str, codes))}." in question(values)
+
+
+def test_a_scale_whose_counts_taper_is_not_questioned():
+    assert len(read(np.repeat(range(1, 9), [900, 900, 900, 900, 900, 900, 300, 30])).levels) == 8
+
+
+def test_a_sparse_top_is_an_answer_if_another_item_has_the_whole_scale():
+    sparse = [1, 2, 3, 4, 5] * 20 + [7, 7]
+    assert "--missing v:7" in question(sparse)
+    data = {"v": sparse, "w": np.arange(102) % 7 + 1}
+    assert open_data(data, data).read(dict.fromkeys(data, Reading.CATEGORIES)).columns["v"].levels[-1] == "7"
+
+
+@pytest.mark.parametrize("word", ["Missing teeth", "Skipped breakfast", "Unknown cause", "Reference", "No opinion"])
+def test_an_answer_may_start_like_a_non_answer(word):
+    assert word in read(["a", "b", word] * 5).levels
+
+
+NON_ANSWERS = ["Don\u2019t know", "Refused", "Prefer not to say", "Not applicable", "I don't want to answer", "DK/NA"]
+
+
+@pytest.mark.parametrize("word", [*NON_ANSWERS, "Declined to state", "Not recorded", "#REF!", "#WERT!", "-"])
 def test_non_answers_are_asked_about(word):
     values = [*AGREEMENT * 4, word]
     assert word in question(values)
@@ -173,6 +204,9 @@ def test_labels_are_asked_about_matched_and_printed(cli, tmp_path):
         ["SD", "D", "N", "A", "SA"],
         ["Never", "Rarely", "Sometimes", "Often", "Always"],
         ["Poor", "Fair", "Good", "Very good", "Excellent"],
+        ["Not at all likely", "Somewhat likely", "Very likely", "Extremely likely"],
+        ["strongly_disagree", "disagree", "agree"],
+        ["Never", "1-2 times", "3 or more times"],
         ["Unchecked", "Checked"],
         ["Under 18", "18-24", "25-99", "100+"],
         ["0", "1", "2", "3+"],
@@ -191,6 +225,7 @@ def test_other_text_declared_ordinal_needs_an_order():
     assert read(values).levels == ("bronze", "gold", "silver")
     assert "--order v:bronze,gold,silver" in question(values, Reading.ORDERED)
     assert "--order" in question(["3 days", "2 weeks"], Reading.ORDERED)
+    assert "--order" in question(["$500-$999", "$1k-$5k"], Reading.ORDERED)
     assert read(values, Reading.ORDERED, order="v:tin,Bronze,silver,gold").codes[:3].tolist() == [1, 2, 0]
     assert "'gold', which --order does not list" in question(values, order="v:bronze,silver")
     assert read([1, 2, 3], order={"v": [3, 2, 1]}).levels == ("3", "2", "1")
@@ -207,9 +242,11 @@ def test_only_spellings_of_one_word_are_merged(values, count):
     ("values", "reading", "phrase"),
     [
         (["1", "0", "yes", "no"] * 9, Reading.CATEGORIES, "may be one answer"),
+        (["Male", "Female", "F"] * 9, Reading.COVARIATE, "may be one answer"),
+        (["Jan-21", "Feb-21"] * 9, Reading.COVARIATE, "dates"),
         (["1", "0"] * 30 + ["l"], Reading.CATEGORIES, "'l', unlike its other values"),
         ([1, 0] * 30 + [0.5], Reading.CATEGORIES, "'0.5', unlike"),
-        ([1, 0] * 30 + [30], Reading.CATEGORIES, "--missing v:30"),
+        ([1, 0] * 30 + [11], Reading.CATEGORIES, "--missing v:11"),
         (["Agree", "Disagree"] * 30 + ["Agre"], Reading.CATEGORIES, "'Agre', unlike"),
         (["1", "2", "3", "1,2"] * 9, Reading.COVARIATE, "several answers"),
         (["1", None] * 9, Reading.CATEGORIES, "--blank v:0"),
@@ -272,10 +309,18 @@ def test_frequency_tables_pass_and_weighted_respondents_are_asked_about(items, c
     wanted = dict.fromkeys(frame, Reading.CATEGORIES) | {"count": Reading.FREQUENCIES}
     table = frame.assign(unused=rng.integers(3, size=cases)).value_counts().reset_index()
     assert open_data(table, wanted).read(wanted).columns["count"].values.sum() == cases
-    respondents = frame[:300].assign(count=rng.integers(50, 900, 300))
-    with pytest.raises(lcasim.InputError, match=r"300 rows into .* --sampling-weights count"):
-        open_data(respondents, wanted).read(wanted)
+    for least, most in [(50, 900), (1, 6)]:
+        respondents = frame[:300].assign(count=rng.integers(least, most, 300))
+        with pytest.raises(lcasim.InputError, match=r"300 rows into .* --sampling-weights count"):
+            open_data(respondents, wanted).read(wanted)
     assert open_data(respondents, wanted, ReadingOptions(keep="count")).read(wanted).rows == 300
+
+
+def test_a_table_may_be_split_unevenly_by_columns_that_are_left_out():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.random((3000, 9)) < rng.choice([0.2, 0.8], (3000, 1))).add_prefix("u").value_counts()
+    wanted = {f"u{item}": Reading.CATEGORIES for item in range(5)} | {"count": Reading.FREQUENCIES}
+    assert open_data(table.reset_index(), wanted).read(wanted).columns["count"].values.sum() == 3000
 
 
 def test_new_cases_keep_to_the_levels_of_the_fit():

@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from lcasim.arrays import Flags, Floats, Integers
 from lcasim.data.cells import Cells
-from lcasim.data.doubts import Doubt, is_non_answer, likely_codes, quoted
+from lcasim.data.doubts import Doubt, quoted
+from lcasim.data.missing_codes import is_non_answer, is_sparse_top, likely_codes
 from lcasim.data.options import Rules
 from lcasim.data.source import Decimal
 from lcasim.names import folded
@@ -34,6 +35,7 @@ class Answers:
     rules: Rules
     labels: Mapping[Any, str] = field(default_factory=dict)  # the file's own, by value
     missing_ranges: Sequence[Mapping[str, Any]] = ()  # the file's own
+    peers: Sequence["Answers"] = ()  # the columns that are read in the same way
 
     @cached_property
     def numbers(self) -> Floats:
@@ -106,7 +108,10 @@ class Answers:
         """The cells that may stand for a missing answer, by their number, their words or their label."""
         values, place = self.distinct
         counts = np.bincount(place, self.cells.counts[self.figures], len(values))
-        found = np.isin(self.numbers, likely_codes(values, counts, is_scale))
+        codes = likely_codes(values, counts, is_scale)
+        if is_sparse_top(values, counts, (peer.distinct[0] for peer in self.peers)):
+            codes = codes[codes != values[-1]]
+        found = np.isin(self.numbers, codes)
         found[[cell for cell in self.words[:MOST_WORDS] if is_non_answer(self.cells.text(cell))]] = True
         for value, label in self.labels.items():
             if is_non_answer(label):

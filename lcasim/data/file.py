@@ -11,7 +11,7 @@ import pyarrow as pa
 from lcasim.data.annotations import further_header_rows, summary_rows
 from lcasim.data.answers import Answers
 from lcasim.data.cells import Cells
-from lcasim.data.columns import ReadColumn, ReadData, Reading
+from lcasim.data.columns import ReadData, Reading
 from lcasim.data.decimals import decimal_marks
 from lcasim.data.doubts import Doubt, question
 from lcasim.data.frequencies import respondents_doubt
@@ -71,8 +71,9 @@ class DataFile:
         data, body, cells = self._load(positions)
         doubts = [(name, doubt) for name, doubt in summary_rows(cells) if not own.get(name, rules[name]).keep]
         if not doubts:  # a row of totals would raise other doubts too
-            cells = self._with_blanks_filled({name: cells[name] for name in wanted}, own, body, data)
-            doubts = list(self._read_columns(data, wanted, cells, own, levels))
+            filled = self._with_blanks_filled({name: cells[name] for name in wanted}, own, body, data)
+            cells |= filled
+            doubts = list(self._read_columns(data, wanted, *self._answers(wanted, filled, own), levels))
             doubts += [
                 (name, Doubt(f"a merged cell on line {body.merged[position]}", _UNMERGE))
                 for name, position in positions.items()
@@ -124,36 +125,44 @@ class DataFile:
             )
         return columns
 
+    def _answers(
+        self, wanted: Mapping[str, Reading], cells: Mapping[str, Cells], rules: Mapping[str, Rules]
+    ) -> tuple[dict[str, Answers], dict[str, Doubt]]:
+        """Each column's answers, and the doubts about decimal marks."""
+        measured = {name: cells[name] for name in wanted if wanted[name] not in (Reading.IDENTIFIERS, Reading.TEXT)}
+        marks = {} if self.options.decimal else decimal_marks(measured, self.source.likely_decimal)
+        book, columns, doubts = self.source.codebook, {}, {}
+        peers: dict[Reading, list[Answers]] = {reading: [] for reading in Reading}
+        for name, reading in wanted.items():
+            decimal, doubt = marks.get(name, (self.options.decimal or ".", None))
+            own_name = self.column(name)
+            labels, ranges = book.value_labels.get(own_name, {}), book.missing_ranges.get(own_name, ())
+            columns[name] = answers = Answers(name, cells[name], decimal, rules[name], labels, ranges, peers[reading])
+            peers[reading].append(answers)
+            if doubt and answers.is_given[doubt.cells].any() and not (rules[name].keep and "--keep" in doubt.remedy):
+                doubts[name] = doubt
+        return columns, doubts
+
     def _read_columns(
         self,
         data: ReadData,
         wanted: Mapping[str, Reading],
-        cells: Mapping[str, Cells],
-        rules: Mapping[str, Rules],
+        answers: Mapping[str, Answers],
+        unreadable: Mapping[str, Doubt],
         levels: Mapping[str, Sequence[str]] | None,
     ) -> Iterator[tuple[str, Doubt]]:
-        """Fills `data.columns`, and yields the doubts."""
-        measured = {name: cells[name] for name in wanted if wanted[name] not in (Reading.IDENTIFIERS, Reading.TEXT)}
-        marks = {} if self.options.decimal else decimal_marks(measured, self.source.likely_decimal)
-        codebook, matched = self.source.codebook, dict[str, bool]()
-        sound: list[ReadColumn] = []
+        """Fills `data.columns` with the sound columns, and yields the doubts about the others."""
         for name, reading in wanted.items():
-            decimal, doubt = marks.get(name, (self.options.decimal or ".", None))
-            own_name = self.column(name)
-            labels, ranges = codebook.value_labels.get(own_name, {}), codebook.missing_ranges.get(own_name, ())
-            answers = Answers(name, cells[name], decimal, rules[name], labels, ranges)
-            if doubt and answers.is_given[doubt.cells].any() and not (rules[name].keep and "--keep" in doubt.remedy):
-                doubts = [doubt]
+            column, doubts = read_column(answers[name], reading, levels)
+            if doubts := [unreadable[name]] if name in unreadable else doubts:
+                yield from ((name, doubt) for doubt in doubts)
             else:
-                data.columns[name], doubts = read_column(answers, reading, levels)
-            yield from ((name, doubt) for doubt in doubts)
-            sound += [] if doubts else [data.columns[name]]
-            for code, found in answers.cells_of_code.items():
-                matched[code] = matched.get(code, False) or bool(found.any())
-        if unmatched := [code for code, found in matched.items() if not found]:
-            _warn("--missing: nothing in those columns matches %s.", listing(unmatched))
-        modelled = [column for column in sound if column.reading.is_modelled]
-        for column in sound:
-            is_open = column.reading is Reading.FREQUENCIES and not rules[column.name].keep and levels is None
+                data.columns[name] = column
+        matches = [(code, found.any()) for own in answers.values() for code, found in own.cells_of_code.items()]
+        if unmatched := {code for code, _ in matches} - {code for code, found in matches if found}:
+            _warn("--missing: nothing in those columns matches %s.", listing(sorted(unmatched)))
+        modelled = [column for column in data.columns.values() if column.reading.is_modelled]
+        for name, column in data.columns.items():
+            is_open = column.reading is Reading.FREQUENCIES and not answers[name].rules.keep and levels is None
             if is_open and (doubt := respondents_doubt(column, modelled)):
-                yield column.name, doubt
+                yield name, doubt

@@ -12,16 +12,21 @@ _FEWEST_ROWS = 30
 
 
 def respondents_doubt(frequencies: ReadColumn, modelled: Sequence[ReadColumn]) -> Doubt | None:
-    """A sparse table has patterns that were seen once. A dense one lists most patterns, each about as often."""
+    """Frequencies either list each pattern about as often, or are higher for the patterns that are listed more."""
     counts = frequencies.values[~frequencies.is_missing]
-    if len(counts) < _FEWEST_ROWS or np.mean(counts <= 1) >= 0.1 or not modelled:
+    if len(counts) < _FEWEST_ROWS or not modelled or (singles := np.mean(counts <= 1)) >= 0.4:
         return None
-    pattern = np.zeros(len(frequencies.codes), np.int64)
+    pattern = np.zeros(len(counts), np.int64)
     for column in modelled:
-        _, pattern = np.unique(pattern * (len(column.numbers) + 1) + column.codes + 1, return_inverse=True)
+        codes = column.codes[~frequencies.is_missing]
+        _, pattern = np.unique(pattern * (len(column.numbers) + 1) + codes + 1, return_inverse=True)
     repeats = np.bincount(pattern)
-    possible = math.prod(len(column.numbers) for column in modelled)
-    if 8 * len(repeats) >= possible and repeats.max() <= math.ceil(1.25 * repeats.mean()):
+    if repeats.max() <= math.ceil(1.25 * repeats.mean()):
+        # A table that lacks most patterns has many that were seen once.
+        is_table = 8 * len(repeats) >= math.prod(len(column.numbers) for column in modelled) or singles >= 0.25
+    else:  # it may be split by columns that the model leaves out
+        is_table = singles >= 0.1 and np.corrcoef(repeats[pattern], np.log1p(counts))[0, 1] > 2 / np.sqrt(len(counts))
+    if is_table:
         return None
     return Doubt(
         f"values that would turn {len(counts):,} rows into {counts.sum():,.0f} cases, though the rows look like "

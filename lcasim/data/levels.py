@@ -8,7 +8,8 @@ import numpy as np
 
 from lcasim.data.answers import MOST_WORDS, Answers, category_key
 from lcasim.data.columns import ReadColumn, Reading
-from lcasim.data.doubts import Doubt, is_non_answer, quoted
+from lcasim.data.doubts import Doubt, quoted
+from lcasim.data.missing_codes import is_non_answer
 from lcasim.data.scales import known_order, natural_place
 
 MAX_CATEGORIES = 100
@@ -16,8 +17,8 @@ MAX_CATEGORIES = 100
 _SPELLINGS = ({"no": "no", "n": "no", "yes": "yes", "y": "yes"}, {"false": "f", "f": "f", "true": "t", "t": "t"})
 _NO, _YES = {"0", "no", "false", "f", "unchecked"}, {"1", "yes", "y", "true", "t", "checked"}
 _DATE = (
-    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ]?MONTH([- ]?\d{2,4})?|MONTH \d\d?, \d{4})"
-    r"([ T]\d.*)?$|^\d\d?:\d\d(:\d\d\S*)?( ?[ap]m)?$"
+    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ]?MONTH([- ]?\d{2,4})?"
+    r"|MONTH[- ](\d\d?, )?\d{2,4})([ T]\d.*)?$|^\d\d?:\d\d(:\d\d\S*)?( ?[ap]m)?$"
 ).replace("MONTH", r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?")
 _WITH_UNIT = r"^(-?[$€£¥] ?-?\d[\d.,]*|-?\d[\d.,]* ?[%$€£¥])$"
 
@@ -112,7 +113,7 @@ def _doubts(answers: Answers, keys: dict[int, str]) -> Iterator[Doubt]:
         yield Doubt("dates or times", "Turn them into numbers or, for a category each, add --keep {columns}.", dates)
     elif len(levels) >= 10 and len(levels) > 0.8 * cases:
         yield Doubt("another value in nearly every row, as an ID has", "Leave it out, or add --keep {columns}.")
-    elif len(twins := max(levels & _NO, levels & _YES, key=len)) > 1 and len(levels - _NO - _YES - {"n"}) == 0:
+    elif twins := _twins(levels):
         finding = f"{quoted(sorted(twins))}, which may be one answer"
         yield Doubt(finding, "Write it one way or, if they differ, add --keep {columns}.")
     elif slips := _slips(answers, {cell: key for cell, key in keys.items() if cell not in suspects}):
@@ -120,6 +121,14 @@ def _doubts(answers: Answers, keys: dict[int, str]) -> Iterator[Doubt]:
     if len(levels) == 1 and not levels & (_NO | {"n"}) and cells.counts[cells.is_missing].any():
         remedy = "If an empty cell means not ticked, add --blank {codes}. If it is missing, add --keep {columns}."
         yield Doubt("one answer or nothing", remedy, codes=["0"])
+
+
+def _twins(levels: set[str]) -> set[str]:
+    """Two ways to write what may be one answer: 1 and yes, or F and Female."""
+    if levels <= _NO | _YES | {"n"} and len(alike := max(levels & _NO, levels & _YES, key=len)) > 1:
+        return alike
+    words = [level for level in sorted(levels) if len(level) > 2 and level.isalpha()]
+    return next(({word[0], word} for word in words if word[0] in levels and word.isascii()), set())
 
 
 def _slips(answers: Answers, keys: dict[int, str]) -> list[int]:

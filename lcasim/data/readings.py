@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 from lcasim.arrays import Flags
 from lcasim.data.answers import Answers
 from lcasim.data.columns import ReadColumn, Reading
-from lcasim.data.doubts import Doubt, is_non_answer, quoted
+from lcasim.data.doubts import Doubt, quoted
 from lcasim.data.levels import read_levels, with_units
+from lcasim.data.missing_codes import is_non_answer
 
 _LARGEST_NUMBER = 1e100  # so that squares stay finite
 _LARGEST_COUNT = 1e12
