@@ -120,7 +120,7 @@ def test_excel_with_a_title_and_a_sheet_of_notes(tmp_path):
 
 
 def test_spss_missing_codes_stata_and_parquet(tmp_path):
-    pyreadstat.write_sav(FRAME.fillna({"u2": 9}), tmp_path / "d.sav", missing_ranges={"u2": [9]})
+    pyreadstat.write_sav(FRAME.fillna({"u2": 9}), tmp_path / "d.sav", missing_ranges={"u2": [{"lo": 7, "hi": 99}]})
     pyreadstat.write_dta(FRAME, tmp_path / "d.dta")
     FRAME.astype({"u1": bool}).to_parquet(tmp_path / "d.parquet")
     for ending in ("sav", "dta", "parquet"):
@@ -263,6 +263,20 @@ def test_a_workbooks_errors_merged_cells_and_dates_are_asked_about_together(tmp_
         assert phrase in str(asked.value)
     settled = read(path, wanted, missing="a:#DIV/0!", keep="b,c")
     assert [column.missing for column in settled.values()] == [1, 1, 0, 1]
+
+
+def test_merged_cells_are_placed_in_a_table_that_starts_further_right(tmp_path):
+    rows = [[None, "a", "b"], *([None, n % 2, n % 3] for n in range(9))]
+    path = workbook(tmp_path / "d.xlsx", rows, lambda sheet: sheet.merge_cells("B3:B4"))
+    with pytest.raises(lcasim.InputError, match="column a has a merged cell on line 3"):
+        read(path, dict.fromkeys("ab", Reading.CATEGORIES))
+
+
+def test_a_text_file_is_read_whole_in_batches(write, monkeypatch):
+    monkeypatch.setattr("lcasim.data.delimited._BATCH_CELLS", 3)
+    assert_clean(write("d.csv", text()))
+    with pytest.raises(lcasim.InputError, match=r"d\.csv:6: this row has 2 cells"):
+        read(write("d.csv", text().replace("0,0,0.125", '"0,0",2')))
 
 
 def test_a_stray_cell_far_away_is_not_held_in_memory(tmp_path, monkeypatch):

@@ -182,3 +182,11 @@ def test_a_workbooks_cells_keep_their_types(tmp_path):
     for ending, mixed in [("xlsx", ["007", 1.5, None]), ("sav", ["007", "1.5", ""])]:
         columns = saved(tmp_path / "d.xlsx", tmp_path / f"out.{ending}")[1]
         assert (list(columns["mixed"]), list(columns["day"])) == (mixed, [day, None, day])
+
+
+def test_saved_rows_start_below_further_header_rows(write, tmp_path):
+    file = open_data(write("d.csv", "a,b\nYour age,Your pay\n" + "".join(f"{n},{n}\n" for n in range(30))), ["a,b"])
+    read = file.read(dict.fromkeys("ab", Reading.NUMBERS))
+    save_with(file, read, {"copy": read.columns["a"].values}, tmp_path / "out.parquet")
+    table = pq.read_table(tmp_path / "out.parquet")
+    assert table["a"].to_pylist() == table["copy"].to_pylist() == list(range(30))

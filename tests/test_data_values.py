@@ -114,6 +114,15 @@ def test_a_code_next_to_a_scale_is_noticed_where_the_counts_fall_off(name, codes
     assert f"--missing v:{','.join(map(str, codes))}." in question(values)
 
 
+def test_many_cases_beyond_a_thin_tail_are_noticed():
+    assert "--missing v:7." in question(np.repeat([1, 2, 3, 4, 5, 7], [50, 30, 9, 2, 1, 8]))
+    assert "--missing v:99." in question(np.append(np.tile(np.arange(18, 86), 5), [99] * 9), Reading.NUMBERS)
+
+
+def test_a_high_code_does_not_hide_a_low_one():
+    assert "--missing v:-9,999." in question([-3, -2, -1, 0, 1, 2, 3] * 20 + [-9, 999])
+
+
 def test_a_scale_whose_counts_taper_is_not_questioned():
     assert len(read(np.repeat(range(1, 9), [900, 900, 900, 900, 900, 900, 300, 30])).levels) == 8
 
@@ -123,6 +132,9 @@ def test_a_sparse_top_is_an_answer_if_another_item_has_the_whole_scale():
     assert "--missing v:7" in question(sparse)
     data = {"v": sparse, "w": np.arange(102) % 7 + 1}
     assert open_data(data, data).read(dict.fromkeys(data, Reading.CATEGORIES)).columns["v"].levels[-1] == "7"
+    data["v"][:5] = [7] * 5
+    with pytest.raises(lcasim.InputError, match="--missing v:7"):
+        open_data(data, data).read(dict.fromkeys(data, Reading.CATEGORIES))
 
 
 @pytest.mark.parametrize("word", ["Missing teeth", "Skipped breakfast", "Unknown cause", "Reference", "No opinion"])
@@ -175,10 +187,14 @@ def test_codes_by_column_leave_other_columns_and_weights_alone(caplog):
     assert "no column w" in question([1, 2], missing="w:9")
 
 
-@pytest.mark.parametrize("stored", [np.float32, lambda values: np.float32(values).astype(float)])
+def as_saved(values):
+    return [f"{value:.9g}" for value in np.float32(values)]
+
+
+@pytest.mark.parametrize("stored", [np.float32, lambda values: np.float32(values).astype(float), as_saved])
 def test_a_code_in_single_precision_is_matched(stored):
     values = stored([0.1, 0.7, 1.3, 0.4] * 5 + [99.9])
-    assert "--missing v:99.9." in question(values, Reading.NUMBERS)
+    assert "--missing v:99.9" in question(values, Reading.NUMBERS)
     assert read(values, Reading.NUMBERS, missing=99.9).blanked == 1
 
 
@@ -269,6 +285,8 @@ def test_blank_fills_the_empty_cells_of_cases_only(write):
 
     assert filled("q1,q2,id\n1,,1\n,1,2\nNA,,3\n,,\n", ["q1", "q2"]) == [1, 0, -1, -1]
     assert filled("q1,q2\n1,\n,\n,1\n,\n", ["q1", "q2"]) == [1, 0, 0, 0]
+    export = "q1,q2,id\nFirst question here,Second question here,ID\n" + "1,,1\n,1,2\n" * 10 + ",,\n,1,3\n"
+    assert filled(export, ["q1", "q2"])[-3:] == [0, -1, 0]
     assert filled("q1,q2\n1,NA\nNA,1\n", ["q1", "q2"]) == [1, 0]
 
 
@@ -321,6 +339,14 @@ def test_a_table_may_be_split_unevenly_by_columns_that_are_left_out():
     table = pd.DataFrame(rng.random((3000, 9)) < rng.choice([0.2, 0.8], (3000, 1))).add_prefix("u").value_counts()
     wanted = {f"u{item}": Reading.CATEGORIES for item in range(5)} | {"count": Reading.FREQUENCIES}
     assert open_data(table.reset_index(), wanted).read(wanted).columns["count"].values.sum() == 3000
+
+
+def test_a_table_that_lacks_most_patterns_needs_some_that_were_seen_once():
+    table = {f"u{item}": np.arange(60) >> item % 6 & 1 for item in range(12)}
+    wanted = dict.fromkeys(table, Reading.CATEGORIES) | {"count": Reading.FREQUENCIES}
+    assert open_data(table | {"count": [1, 2, 9] * 20}, wanted).read(wanted).rows == 60
+    with pytest.raises(lcasim.InputError, match="--sampling-weights"):
+        open_data(table | {"count": [1, 2, 3, 4, 5, 6] * 10}, wanted).read(wanted)
 
 
 def test_new_cases_keep_to_the_levels_of_the_fit():

@@ -56,11 +56,10 @@ class Answers:
         if isinstance(value, str):
             written = Cells.of(pa.array([value]))
             number = np.fmin(written.numbers("."), written.numbers(","))[0]
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
             single = np.float32(number)
-            found = (self.numbers == number) | (self.numbers == float(single))
-            if np.isfinite(single) and single % 1:
-                found |= self.numbers.astype(np.float32) == single
+            stored = self.numbers.astype(np.float32) if single % 1 else self.numbers
+        found: Flags = (self.numbers == number) | (stored == single)
         if isinstance(value, str) and self.cells.is_text:
             found |= self.cells.among([value.lower()])
             for cell in np.flatnonzero(np.isnan(self.numbers))[:MOST_WORDS]:
@@ -73,13 +72,7 @@ class Answers:
 
     @cached_property
     def _was_missing(self) -> Flags:
-        missing = self.cells.is_missing.copy()
-        for span in self.missing_ranges:
-            if isinstance(span["lo"], str):
-                missing |= self._equal_to(span["lo"])
-            else:
-                missing |= (span["lo"] <= self.numbers) & (self.numbers <= span["hi"])
-        return missing
+        return self.cells.is_missing | self.cells.within(self.missing_ranges)
 
     @cached_property
     def is_given(self) -> Flags:

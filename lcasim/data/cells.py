@@ -1,8 +1,9 @@
 """A column as its distinct cells, and their reading as numbers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -93,6 +94,16 @@ class Cells:
 
     def matching(self, pattern: str) -> Flags:
         return np.asarray(pc.match_substring_regex(self.texts, pattern, ignore_case=True))
+
+    def within(self, ranges: Iterable[Mapping[str, Any]]) -> Flags:
+        """Which cells are among an SPSS, Stata or SAS file's own missing codes."""
+        found = np.zeros(len(self.stored), bool)
+        for span in ranges:
+            if isinstance(span["lo"], str):
+                found |= np.asarray(pc.equal(self.texts, span["lo"].strip()))
+            else:
+                found |= (span["lo"] <= self.numbers(".")) & (self.numbers(".") <= span["hi"])
+        return found
 
     def filled(self, rows: Flags, text: str) -> "Cells":
         """With this text in the given rows."""

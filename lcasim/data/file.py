@@ -71,9 +71,8 @@ class DataFile:
         data, body, cells = self._load(positions)
         doubts = [(name, doubt) for name, doubt in summary_rows(cells) if not own.get(name, rules[name]).keep]
         if not doubts:  # a row of totals would raise other doubts too
-            filled = self._with_blanks_filled({name: cells[name] for name in wanted}, own, body, data)
-            cells |= filled
-            doubts = list(self._read_columns(data, wanted, *self._answers(wanted, filled, own), levels))
+            self._fill_blanks(cells, own, body, data)
+            doubts = list(self._read_columns(data, wanted, *self._answers(wanted, cells, own), levels))
             doubts += [
                 (name, Doubt(f"a merged cell on line {body.merged[position]}", _UNMERGE))
                 for name, position in positions.items()
@@ -109,9 +108,7 @@ class DataFile:
             raise InputError(f"{where}: there are no rows of data below the header. Check the file.")
         return ReadData(where, {}, rows, None if body.lines is None else body.lines[skipped:], skipped), body, cells
 
-    def _with_blanks_filled(
-        self, columns: dict[str, Cells], rules: Mapping[str, Rules], body: Body, data: ReadData
-    ) -> dict[str, Cells]:
+    def _fill_blanks(self, columns: dict[str, Cells], rules: Mapping[str, Rules], body: Body, data: ReadData) -> None:
         blanks = {name: own.blank for name, own in rules.items() if own.blank is not None}
         is_case = np.ones(data.rows, bool)
         if len(blanks) < len(self.source.names):  # a case would have something in the other columns
@@ -119,11 +116,8 @@ class DataFile:
         # A file with no empty cell, such as R's, writes a mark for one.
         has_empty = any(columns[name].is_empty[columns[name].of_row[is_case]].any() for name in blanks)
         for name, text in blanks.items():
-            cells = columns[name]
-            columns[name] = cells.filled(
-                (cells.is_empty if has_empty else cells.is_missing)[cells.of_row] & is_case, text
-            )
-        return columns
+            is_blank = columns[name].is_empty if has_empty else columns[name].is_missing
+            columns[name] = columns[name].filled(is_blank[columns[name].of_row] & is_case, text)
 
     def _answers(
         self, wanted: Mapping[str, Reading], cells: Mapping[str, Cells], rules: Mapping[str, Rules]

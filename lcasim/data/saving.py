@@ -90,17 +90,13 @@ def _own_column(file: DataFile, name: str, values: Values, suffix: str) -> Saved
     if source.suffix == suffix:
         return column._replace(missing_ranges=ranges, format=book.formats.get(name), measure=book.measures.get(name))
     if ranges:  # another format would take the file's own missing codes for answers
-        return column._replace(values=[None if _is_within(cell, ranges) else cell for cell in values])
-    if source.separator and suffix != ".csv":
+        cells = Cells.of(values)
+        is_code = cells.within(ranges)[cells.of_row]
+        return column._replace(values=[None if code else cell for cell, code in zip(values, is_code, strict=True)])
+    keeps_types = suffix == ".csv" or (suffix == ".xlsx" and not source.separator)
+    if source.is_grid and not keeps_types and pa.types.is_string(as_arrow(values).type):
         return column._replace(values=_typed(values, file.options.decimal or source.likely_decimal))
-    if source.is_grid and suffix not in (".csv", ".xlsx") and pa.types.is_string(as_arrow(values).type):
-        return column._replace(values=_typed(values, file.options.decimal or "."))
     return column
-
-
-def _is_within(cell: Any, ranges: list[dict[str, Any]]) -> bool:
-    alike = [span for span in ranges if cell is not None and isinstance(span["lo"], str) == isinstance(cell, str)]
-    return any(span["lo"] <= cell <= span["hi"] for span in alike)
 
 
 def _typed(values: Values, decimal: Decimal) -> pa.Array:
