@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from lcasim.arrays import Flags, Floats, Integers
 from lcasim.data.cells import Cells
-from lcasim.data.doubts import Doubt, is_non_answer, likely_codes, quoted
+from lcasim.data.doubts import Doubt, quoted
+from lcasim.data.missing_codes import is_non_answer, is_sparse_top, likely_codes
 from lcasim.data.options import Rules
 from lcasim.data.source import Decimal
 from lcasim.names import folded
@@ -34,6 +35,7 @@ class Answers:
     rules: Rules
     labels: Mapping[Any, str] = field(default_factory=dict)  # the file's own, by value
     missing_ranges: Sequence[Mapping[str, Any]] = ()  # the file's own
+    peers: Sequence["Answers"] = ()  # the columns that are read in the same way
 
     @cached_property
     def numbers(self) -> Floats:
@@ -54,11 +56,10 @@ class Answers:
         if isinstance(value, str):
             written = Cells.of(pa.array([value]))
             number = np.fmin(written.numbers("."), written.numbers(","))[0]
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
             single = np.float32(number)
-            found = (self.numbers == number) | (self.numbers == float(single))
-            if np.isfinite(single) and single % 1:
-                found |= self.numbers.astype(np.float32) == single
+            stored = self.numbers.astype(np.float32) if single % 1 else self.numbers
+        found: Flags = (self.numbers == number) | (stored == single)
         if isinstance(value, str) and self.cells.is_text:
             found |= self.cells.among([value.lower()])
             for cell in np.flatnonzero(np.isnan(self.numbers))[:MOST_WORDS]:
@@ -71,13 +72,7 @@ class Answers:
 
     @cached_property
     def _was_missing(self) -> Flags:
-        missing = self.cells.is_missing.copy()
-        for span in self.missing_ranges:
-            if isinstance(span["lo"], str):
-                missing |= self._equal_to(span["lo"])
-            else:
-                missing |= (span["lo"] <= self.numbers) & (self.numbers <= span["hi"])
-        return missing
+        return self.cells.is_missing | self.cells.within(self.missing_ranges)
 
     @cached_property
     def is_given(self) -> Flags:
@@ -106,7 +101,10 @@ class Answers:
         """The cells that may stand for a missing answer, by their number, their words or their label."""
         values, place = self.distinct
         counts = np.bincount(place, self.cells.counts[self.figures], len(values))
-        found = np.isin(self.numbers, likely_codes(values, counts, is_scale))
+        codes = likely_codes(values, counts, is_scale)
+        if is_sparse_top(values, counts, (peer.distinct[0] for peer in self.peers)):
+            codes = codes[codes != values[-1]]
+        found = np.isin(self.numbers, codes)
         found[[cell for cell in self.words[:MOST_WORDS] if is_non_answer(self.cells.text(cell))]] = True
         for value, label in self.labels.items():
             if is_non_answer(label):
