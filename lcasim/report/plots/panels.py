@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from lcasim.arrays import Flags, Floats
 from lcasim.report.plots.canvas import DASHES, drawing, legend, look, short
 
-_MOST_TICKS, _MOST_MARKERS = 60, 25
+_MOST_TICKS, _MOST_MARKERS = 60, 13
 _WIDTH = 8.5  # inches
 
 
@@ -82,7 +82,8 @@ def matrix_plot(matrices: Sequence[Matrix], image: str = "png") -> bytes:
 
 def _draw(axes: Axes, panel: Panel, series: Sequence[str], flag: str) -> None:
     if len(panel.behind):
-        axes.add_collection(LineCollection(list(panel.behind), colors="#8a8a8a", linewidths=0.5, alpha=0.45))
+        width, alpha = (0.5, 0.45) if len(panel.behind) > 1 else (3.5, 0.6)
+        axes.add_collection(LineCollection(list(panel.behind), colors="#8a8a8a", linewidths=width, alpha=alpha))
     for place, curve in enumerate(panel.curves):
         style: dict[str, Any] = look(curve.series, series[curve.series])
         style |= {"linestyle": DASHES[curve.series % len(DASHES)], "linewidth": 2 if len(panel.behind) else 1.3}
