@@ -22,7 +22,7 @@ from lcasim.model.parameters import Link
 MAX_PARAMETERS = 1500  # the matrices grow with the square of this
 NEAR_ZERO = 1e-5  # a probability, or a variance in standard units, this small counts as at the bound
 _STEP = 2e-7  # of the spread that one case's information gives a parameter
-_CHUNK_CELLS = 8_000_000
+_CHUNK_CELLS = 4_000_000
 _NO_INFORMATION = 1e-3
 # Of the complete-data information. A direction that is only nearly flat must also lack scores.
 _FLAT, _NEARLY_FLAT = 1e-7, 1e-4
@@ -134,7 +134,10 @@ class Information:
         by_row -= base.logliks
         by_row *= 1 / steps
         if with_posteriors:
-            slopes = (moved.posteriors - base.posteriors) / np.maximum(base.posteriors, 1e-280) / steps[:, None]
+            slopes = moved.posteriors
+            slopes -= base.posteriors
+            slopes /= np.maximum(base.posteriors, 1e-280)
+            slopes /= steps[:, None]
         curvature = (base.gradients - moved.gradients)[:, self.interior] / steps
         return Scores(span, packed.row_of, packed.rows.fields.weights[: packed.row_count], by_row, curvature, slopes)
 
@@ -166,6 +169,6 @@ def _inverse_if_definite(matrix: Floats) -> Floats | None:
     root, failed = lapack.dpotrf(matrix)
     if failed:
         return None
-    inverse_root = lapack.dtrtri(root)[0]
-    inverse = inverse_root @ inverse_root.T
+    upper = lapack.dpotri(root, overwrite_c=True)[0]
+    inverse = upper + np.triu(upper, 1).T
     return inverse if np.trace(inverse) < 1 / _NEARLY_FLAT else None

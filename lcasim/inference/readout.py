@@ -34,7 +34,7 @@ class Readout:
         logits = [] if membership.shares else [membership.intercepts, *membership.slopes.values()]
         values = [row.value for row in table.reported.values()] + [value for row in logits for value in row]
         self._calculator = Calculator(table.graph, len(table.free), [table.graph.node_of(value) for value in values])
-        self._rows: dict[bytes, Integers] = {}
+        self._numbering = _Numbering(structure, self._row_of)
 
     def figures(self, solution: Solution, at_means: bool, point: Floats | None = None) -> Figures:
         """At the solution with their Jacobian, or at another point without it."""
@@ -49,9 +49,7 @@ class Readout:
         sampling = np.zeros(len(values))
         if self._sums is not None:
             self._add_shares(solution, values, jacobian, sampling)
-        if (key := order.tobytes()) not in self._rows:
-            self._rows[key] = np.array([self._row_of[self._own_label(label, order)] for label in self.labels], np.int64)
-        rows = self._rows[key]
+        rows = self._numbering.rows(order)
         return Figures(values[rows], None if jacobian is None else jacobian[rows], sampling[rows])
 
     @cached_property
@@ -90,18 +88,32 @@ class Readout:
         if jacobian is not None:
             jacobian[rows] = sums @ jacobian[shares]
 
-    def _own_label(self, label: Label, order: Integers) -> Label:
-        """The name under which the mixture has a reported figure."""
-        if label.class_number is None:
-            return label
-        wave = (
-            (label.wave or 1) - 1
-            if label.variable is None
-            else self._structure.specification.wave_of.get(label.variable, 0)
-        )
-        if label.kind in _LEVEL_IS_A_CLASS:
-            label = label._replace(level=str(order[wave - bool(label.wave), int(str(label.level)) - 1] + 1))
-        return label._replace(class_number=int(order[wave, (label.class_number or 1) - 1]) + 1)
+
+class _Numbering:
+    """Finds each reported figure among the mixture's own, whose classes may be in another order."""
+
+    def __init__(self, structure: Structure, row_of: dict[Label, int]) -> None:
+        self._row_of, wave_of = row_of, structure.specification.wave_of
+        groups = {label: group for group, label in enumerate({one._replace(class_number=None) for one in row_of})}
+        self._by_class = np.zeros((len(groups), structure.classes), np.int64)
+        for label, row in row_of.items():
+            classes = slice(None) if label.class_number is None else label.class_number - 1
+            self._by_class[groups[label._replace(class_number=None)], classes] = row
+        places, self._of_two_classes = [], []
+        for index, label in enumerate(structure.labels):
+            wave = (label.wave or 1) - 1 if label.variable is None else wave_of.get(label.variable, 0)
+            places.append((groups[label._replace(class_number=None)], wave, (label.class_number or 1) - 1))
+            if label.class_number and label.kind in _LEVEL_IS_A_CLASS:
+                self._of_two_classes.append((index, label, wave))
+        self._group, self._wave, self._class = np.array(places, np.int64).T
+
+    def rows(self, order: Integers) -> Integers:
+        own_classes = order[self._wave, self._class]
+        rows: Integers = self._by_class[self._group, own_classes]
+        for index, label, wave in self._of_two_classes:
+            other = order[wave - bool(label.wave), int(str(label.level)) - 1]
+            rows[index] = self._row_of[label._replace(class_number=int(own_classes[index]) + 1, level=str(other + 1))]
+        return rows
 
 
 @lru_cache(maxsize=128)
