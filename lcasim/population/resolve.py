@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lcasim.arrays import Floats
+from lcasim.errors import listing
 from lcasim.families import FAMILIES, family_for
 from lcasim.families.given import Given
 from lcasim.labels import Label
@@ -211,6 +212,8 @@ class _Resolver:
                     if name in GROWTH_TERMS
                     else "a trait needs loadings."
                 )
+                if terms and name not in GROWTH_TERMS:
+                    lacking = f"the curve's terms are called {listing(terms)}, and any other trait needs loadings."
                 raise StudyError(
                     place,
                     "growth gives this term its loadings. Remove them." if section.loadings else f"{lacking} Add them.",

@@ -17,6 +17,7 @@ from lcasim.study.sections import (
     Text,
     Whole,
     as_counts,
+    as_times,
     as_words,
 )
 
@@ -26,7 +27,7 @@ QMatrix = dict[str, Names] | str  # by attribute, or the path of a file
 
 class GrowthSection(Section):
     of: Names
-    times: OneOrMore[Number | str] = []
+    times: Annotated[list[Number | str], BeforeValidator(as_times)] = []
     shape: AnyCase[Shape] = "linear"
     random: (
         Annotated[list[AnyCase[Literal["intercept", "linear", "quadratic", "cubic"]]], BeforeValidator(as_words)] | None

@@ -42,6 +42,7 @@ def resolve_model(
 ) -> Model:
     """`outcome_method` is the default where there are outcomes. Raises StudyError."""
     _check_keys(section, place)
+    _check_family_keys(section, catalogue, place)
     whole = _Resolver(section, catalogue, place).specification()
     method = section.method or (outcome_method if whole.outcomes else "one_step")
     starts = None if section.starts is None else tuple(fixed_starts(section.starts, (*place, "starts")).items())
@@ -85,6 +86,15 @@ def _check_keys(section: ModelSection, place: Place) -> None:
     for (first, second), reason in _CLASHES.items():
         if getattr(section, first) and getattr(section, second):
             raise StudyError((*place, second), f"this cannot go with {first}, as {reason}. Remove one.")
+    if section.loadings == "unit" and not section.traits:
+        raise StudyError((*place, "loadings"), "a curve's loadings follow from its times and shape. Remove this.")
+
+
+def _check_family_keys(section: ModelSection, catalogue: Catalogue, place: Place) -> None:
+    declared = {variable.family for variable in catalogue.variables.responses}
+    for key, (family, choices) in FAMILY_KEYS.items():
+        if getattr(section, key) != choices[0] and family.name not in declared:
+            raise StudyError((*place, key), f"no variable is declared as {family.name}. Declare one, or remove this.")
 
 
 class _Resolver:

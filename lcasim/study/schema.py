@@ -8,7 +8,7 @@ from lcasim.model.variables import MAX_CLASSES
 from lcasim.selection.plan import MAX_DRAWS, Rule, Test
 from lcasim.study.model_block import ModelSection
 from lcasim.study.population_block import PopulationSection
-from lcasim.study.sections import AnyCase, OneOrMore, Section, StartCounts, Text, Whole, as_counts, as_words
+from lcasim.study.sections import AnyCase, OneOrMore, Section, StartCounts, Text, Whole, as_counts, as_pairs, as_words
 
 MAX_REPLICATIONS = 10_000_000
 
@@ -34,7 +34,7 @@ class Settings(Section):
 
     population: PopulationSection
     models: Annotated[dict[str, ModelSection], Field(min_length=1)] = {"model1": ModelSection.model_construct()}
-    compare: list[Annotated[list[str], Field(min_length=2, max_length=2)]] = []
+    compare: Annotated[list[Annotated[list[str], Field(min_length=2, max_length=2)]], BeforeValidator(as_pairs)] = []
     enumeration: EnumerationSection = EnumerationSection.model_construct()
     estimation: EstimationSection = EstimationSection.model_construct()
 

@@ -35,6 +35,16 @@ def as_counts(value: Any) -> Any:
     return list(range(int(span[1]), int(span[2]) + 1)) if span else _as_list(value)
 
 
+def as_times(value: Any) -> Any:
+    """Numbers can be written `0-4` or `0, 1, 3`, as columns can."""
+    parts = [scalar(part.strip()) for part in value.split(",")] if isinstance(value, str) else []
+    return parts if parts and all(isinstance(part, int | float) for part in parts) else as_counts(value)
+
+
+def as_pairs(value: Any) -> Any:
+    return [value] if isinstance(value, list) and value and all(isinstance(name, str) for name in value) else value
+
+
 def as_words(value: Any) -> Any:
     return [word.strip() for word in value.split(",")] if isinstance(value, str) else _as_list(value)
 

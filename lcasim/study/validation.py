@@ -14,6 +14,7 @@ _EXPECTED = {
     "float_type": "a number",
     "finite_number": "a finite number",
     "int_type": "a whole number",
+    "bool_type": "true or false",
     "string_type": "a name",
     "list_type": "a list in brackets",
     "dict_type": "keys with values",
@@ -24,6 +25,14 @@ _EXPECTED = {
     "less_than": "less than {lt:g}",
     "less_than_equal": "at most {le:,.0f}",
     "literal_error": "{expected}",
+}
+_OTHER_WORDS = {
+    "r3step": "Mplus's R3STEP is ml.",
+    "slope": "A growth curve's slope is called linear.",
+    "rasch": "For a Rasch model, write loadings: unit.",
+    "gdina": "G-DINA is the same model as lcdm.",
+    "g_dina": "G-DINA is the same model as lcdm.",
+    "none": "Leave the key out for its default, or write [] for an empty list.",
 }
 
 
@@ -57,9 +66,8 @@ def _place(location: Place, given: Any) -> Place:
     for step in location:
         if isinstance(given, dict):
             given = {key.lower(): value for key, value in given.items()} | given
-        elif isinstance(given, list):
-            given = dict(enumerate(given))
-        if isinstance(given, dict) and step in given:
+        steps = given if isinstance(given, dict) else range(len(given)) if isinstance(given, list) else ()
+        if step in steps:
             place.append(step)
             given = given[step]
     return tuple(place)
@@ -70,8 +78,8 @@ def _hint(found: Any) -> str:
         return f"Write {re.sub('[,_]', '', found)}."
     if isinstance(found, str) and re.fullmatch(r"[-\d.]+( +[-\d.]+)+", found):
         return "Put commas between numbers, and no spaces inside one."
-    if isinstance(found, str) and found.lower() == "r3step":
-        return "Mplus's R3STEP is ml."
+    if isinstance(found, str) and found.lower() in _OTHER_WORDS:
+        return _OTHER_WORDS[found.lower()]
     if isinstance(found, str) and re.fullmatch(r"-?\d+,\d+", found):
         return f"Write {found.replace(',', '.')}."
     if isinstance(found, str) and re.fullmatch(r"[\d.]+ ?%", found):

@@ -13,7 +13,7 @@ from lcasim.labels import Label
 from lcasim.latent.trait_covariances import covariance_label
 from lcasim.latent.trait_scales import anchors
 from lcasim.mixture.structure import structure_of
-from lcasim.model.specification import Specification
+from lcasim.model.specification import GROWTH_TERMS, Specification
 from lcasim.model.variables import Variable
 from lcasim.truth.averages import Grid, Truth, by_class, effects_by_label
 
@@ -76,7 +76,7 @@ def _scale(grid: Grid, model: Specification, trait: str, name: str, variances: F
         marker = Label("loading", classes, own.marker, trait)
         return _values(grid, marker._replace(level=name)) / _anchor_value(model, marker)
     if not own.unit_variance:
-        return np.ones(classes)
+        return np.full(classes, _time_unit(grid, model) ** GROWTH_TERMS.index(trait))
     with np.errstate(divide="ignore", invalid="ignore"):
         scale = np.sqrt(_anchor_value(model, Label("trait_variance", classes, trait)) / variances)
     return np.full(classes, scale[-1]) if model.traits.loadings == "equal" else scale
@@ -110,15 +110,31 @@ def trait_values(grid: Grid, model: Specification, matched: dict[str, Counterpar
 
 
 def _is_same_curve(grid: Grid, model: Specification) -> bool:
-    """Whether the model's terms mean what the population's do."""
+    """Whether the model's terms mean what the population's do, perhaps in another unit of time."""
     real, own = grid.population.specification.traits.growth, model.traits.growth
     if real is None or own is None or not set(own.waves) <= set(real.waves):
         return False
-    times = tuple(real.times[real.waves.index(name)] for name in own.waves)
     lacking = any(_means(grid, term).any() for term in real.terms if term not in own.terms)
-    if own.shape == "free":
-        return times[:2] == own.times[:2] and not lacking
-    return times == own.times and not lacking
+    return not lacking and not np.isnan(_time_unit(grid, model))
+
+
+def _time_unit(grid: Grid, model: Specification) -> float:
+    """The population's times over the model's, or NaN if they are not in one proportion."""
+    real, own = grid.population.specification.traits.growth, model.traits.growth
+    assert real and own
+    theirs = tuple(real.times[real.waves.index(name)] for name in own.waves)
+    if real.has_own_times or own.has_own_times:
+        return 1.0 if theirs == own.times else np.nan
+    times = own.times
+    if own.shape == "free":  # only the loadings that are fixed set its scale
+        classes = grid.population.classes
+        reported = structure_of(model, classes).table.reported
+        loadings = [reported[Label("loading", classes, name, "linear")].value for name in own.waves]
+        times = tuple(value if isinstance(value, int | float) else np.nan for value in loadings)
+    fixed = ~np.isnan(np.array(times))
+    mine, given = np.array(times)[fixed], np.array(theirs)[fixed]
+    unit = float(mine @ given / (mine @ mine)) if mine.any() else 0.0
+    return unit if unit and np.allclose(unit * mine, given) else np.nan
 
 
 def _means(grid: Grid, name: str) -> Floats:
