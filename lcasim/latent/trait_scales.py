@@ -4,7 +4,9 @@ from math import comb
 from typing import NamedTuple
 
 from lcasim.families import FAMILIES
-from lcasim.formulas.graph import Value, total
+from lcasim.formulas.functions import sqrt
+from lcasim.formulas.graph import Value, is_zero, total
+from lcasim.labels import Label
 from lcasim.model.columns import Answer
 from lcasim.model.parameters import ParameterTable
 from lcasim.model.specification import Growth, Specification
@@ -35,6 +37,32 @@ def anchors(specification: Specification, trait: str) -> Anchors:
     if traits.loadings == "unit" or FAMILIES[first.family].linear:
         return Anchors(zero_mean, None, first.name)
     return Anchors(zero_mean, "last" if (traits.loadings, traits.variances) == ("equal", "varying") else "every", None)
+
+
+def has_free_direction(specification: Specification, trait: str) -> bool:
+    """Whether the trait could be turned round with no change in fit. Its first loading is then reported positive."""
+    signed = ("loading", "direct", "slope", "trait_mean", "trait_covariance")
+    pinned = any(
+        one.kind in signed
+        and any(one.values)
+        and (one.kind == "loading" or trait in (one.variables or (trait,)) + one.levels)
+        for one in specification.constraints
+    )
+    return bool(anchors(specification, trait).unit_variance) and not pinned
+
+
+def trait_signs(table: ParameterTable, specification: Specification, classes: int) -> dict[tuple[str, int], Value]:
+    """Of the first loading, by trait and class. Classes that share a signed parameter must turn together."""
+    traits, numbers, signs = specification.traits, range(1, classes + 1), {}
+    for trait, indicators in traits.factors:
+        if table.known is None and has_free_direction(specification, trait):
+            firsts = [table.reported[Label("loading", c, indicators[0], trait)].value for c in numbers]
+            shares_covariances = traits.covariances == "equal" and len(traits.random) > 1
+            if shares_covariances or specification.constraints or trait in {name for _, name in specification.direct}:
+                firsts = [total(firsts)] * classes
+            for c, first in enumerate(firsts, 1):
+                signs[trait, c] = 1.0 if is_zero(first) else first / sqrt(first * first)
+    return signs
 
 
 def link_scale(table: ParameterTable, name: str) -> tuple[Value, Value]:

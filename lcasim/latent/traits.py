@@ -10,7 +10,7 @@ from lcasim.labels import Label
 from lcasim.latent.classes import of_reference
 from lcasim.latent.effects import declare_effect
 from lcasim.latent.trait_covariances import CovarianceBuilder, TraitCovariance
-from lcasim.latent.trait_scales import anchors, link_scale, time_powers, trait_scales
+from lcasim.latent.trait_scales import anchors, link_scale, time_powers, trait_scales, trait_signs
 from lcasim.model.parameters import Link, Parameter, ParameterTable, Start
 from lcasim.model.specification import Specification
 
@@ -51,7 +51,7 @@ class TraitBuilder:
         def in_reference(kind: str, name: str) -> Value:
             return of_reference(table, [table.reported[Label(kind, c, name)].value for c in range(1, classes + 1)])
 
-        own = self._anchors.items() if table.known is None else ()
+        own = self._anchors.items() if table.known is None and not specification.constraints else ()
         self._origins = {name: in_reference("trait_mean", name) for name, one in own if one.zero_mean == "last"}
         self._units = {
             name: sqrt(in_reference("trait_variance", name)) for name, one in own if one.unit_variance == "last"
@@ -59,7 +59,7 @@ class TraitBuilder:
 
     @property
     def is_anchored_by_last_class(self) -> bool:
-        return bool(self._origins or self._units)
+        return any("last" in (one.zero_mean, one.unit_variance) for one in self._anchors.values())
 
     @property
     def _can_rebase(self) -> bool:
@@ -101,17 +101,20 @@ class TraitBuilder:
 
     def rebase_reports(self) -> None:
         """To be called once all loadings are in the table."""
+        signs = trait_signs(self._table, self._specification, len(self.distributions))
         for label, (value, shown) in list(self._table.reported.items()):
-            trait, other = str(label.variable), str(label.level)
-            unit = self._units.get(trait, 1.0)
+            trait, other, c = str(label.variable), str(label.level), label.class_number or 1
+            unit, other_unit = (self._units.get(name, 1.0) * signs.get((name, c), 1.0) for name in (trait, other))
             if label.kind == "trait_mean":
                 value = (value - self._origins.get(trait, 0.0)) / unit
-            elif label.kind in ("trait_variance", "trait_covariance"):
-                value = value / unit / self._units.get(other if label.level else trait, 1.0)
+            elif label.kind == "trait_variance":
+                value = value / self._units.get(trait, 1.0) / self._units.get(trait, 1.0)
+            elif label.kind == "trait_covariance":
+                value = value / unit / other_unit
             elif label.kind in ("direct", "slope"):
                 value = value / unit
             elif label.kind == "loading":
-                value = value * self._units.get(other, 1.0)
+                value = value * other_unit
             self._table.report(label, value, shown)
 
     def _loading(self, name: str, trait: str, c: int, start: Start, scale: Value, fixed: float | None) -> Parameter:

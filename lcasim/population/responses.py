@@ -91,7 +91,7 @@ def effect_values(
     covariates: Sequence[str],
 ) -> Iterator[tuple[Label, float]]:
     """For an item with several contrasts, one number is the effect of each step up."""
-    steps = np.arange(1, len(contrasts) + 1)
+    steps, predictors = np.arange(1, len(contrasts) + 1), set[str]()
     for key, given in section.direct.items():
         if len(given) not in (1, len(contrasts)):
             others = f", or {len(contrasts)} for the categories after the first" * (len(contrasts) > 1)
@@ -101,6 +101,7 @@ def effect_values(
             )
         effects = (np.array(given) * (steps if len(given) == 1 else 1)).tolist()
         for covariate in known_names([key], covariates, "covariate", (*place, "direct", key)):
+            predictors.add(covariate)
             yield from (
                 (Label("direct", None, name, level, covariate), effect)
                 for level, effect in zip(contrasts, effects, strict=True)
@@ -109,11 +110,12 @@ def effect_values(
         with located((*place, "slopes")):
             own = Given({key: by_class}, classes)
             slopes = own.rows(key) if own.is_nested(key) else np.outer(own.by_class(key), steps)
-        if slopes.shape[1] != len(contrasts) or key in section.direct:
+        names = known_names([key], covariates, "covariate", (*place, "slopes", key))
+        if slopes.shape[1] != len(contrasts) or predictors & set(names):
             raise StudyError(
                 (*place, "slopes", key), "give one slope for each class, and leave the covariate out of direct."
             )
-        for covariate in known_names([key], covariates, "covariate", (*place, "slopes", key)):
+        for covariate in names:
             for c, row in enumerate(slopes.tolist(), 1):
                 yield from (
                     (Label("slope", c, name, level, covariate), slope)

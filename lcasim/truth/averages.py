@@ -38,9 +38,8 @@ class Grid:
         """(waves, classes, points)."""
         waves = [self.spread_out(list(self.mixture.priors(self.covariates)))]
         for step in self.mixture.parts.transitions:
-            waves.append(
-                sum(own * self.spread_out(row.probabilities(self.x)) for own, row in zip(waves[-1], step, strict=True))
-            )
+            moves = np.array([self.spread_out(row.probabilities(self.x)) for row in step])
+            waves.append((waves[-1][:, None] * moves).sum(axis=0))
         return np.array(waves)
 
     def spread_out(self, values: Sequence[Value]) -> Floats:

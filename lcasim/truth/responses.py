@@ -218,7 +218,6 @@ class Responses:
             means = np.tensordot(numbers, p, 1)
             return means, np.tensordot(numbers**2, p, 1) - means**2
         family = FAMILIES[self._real.variables.named[name].family]
-        means, variances = zip(
-            *(family.moments(self._regressions[c][name].own, self._shifts(name, c)) for c in self._classes), strict=True
-        )
-        return self._grid.spread_out(means), self._grid.spread_out(variances)
+        moments = [family.moments(self._regressions[c][name].own, self._shifts(name, c)) for c in self._classes]
+        means, variances = map(self._grid.spread_out, zip(*moments, strict=True))
+        return means, variances

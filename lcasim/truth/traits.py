@@ -11,7 +11,7 @@ from lcasim.arrays import Floats
 from lcasim.formulas.functions import log
 from lcasim.labels import Label
 from lcasim.latent.trait_covariances import covariance_label
-from lcasim.latent.trait_scales import anchors
+from lcasim.latent.trait_scales import anchors, has_free_direction
 from lcasim.mixture.structure import structure_of
 from lcasim.model.specification import GROWTH_TERMS, Specification
 from lcasim.model.variables import Variable
@@ -79,6 +79,8 @@ def _scale(grid: Grid, model: Specification, trait: str, name: str, variances: F
         return np.full(classes, _time_unit(grid, model) ** GROWTH_TERMS.index(trait))
     with np.errstate(divide="ignore", invalid="ignore"):
         scale = np.sqrt(_anchor_value(model, Label("trait_variance", classes, trait)) / variances)
+    if has_free_direction(model, trait):
+        scale *= np.where(_values(grid, Label("loading", 1, model.traits.indicators[trait][0], name)) < 0, -1, 1)
     return np.full(classes, scale[-1]) if model.traits.loadings == "equal" else scale
 
 
