@@ -1,4 +1,4 @@
-"""A small study for each family in each latent structure, and for each other key. Every model is its population's own."""
+"""A small study for each family in each latent structure, and for each other key. Every model is correct."""
 
 import json
 from string import Template
@@ -24,7 +24,7 @@ FOR_EVERY_FAMILY = {
         "class_on: x, direct: {x: v4, d: [v4, z]}, outcomes: z",
     ),
     "regression": (
-        f"{X}, {TWO}, indicators: {{v1-v3: {{$apart}}, v4: {{$apart, slopes: {{x: [0.4, -0.3]}}, direct: {{d: 0.5}}}}}}",
+        f"{X}, {TWO}, indicators: {{v1-v3: {{$apart}}, v4: {{$apart, slopes: {{x: [0.4, -0.3]}},direct: {{d: 0.5}}}}}}",
         "slopes: {x: v4}, direct: {d: v4}",
     ),
     "growth classes": (
@@ -45,7 +45,8 @@ FOR_EVERY_FAMILY = {
     ),
     "free shape": (
         f"{TWO}, growth: {{of: v1-v4, shape: free, times: [0, 1, 1.4, 1.6]}},"
-        f"indicators: {{{ITEMS}, v1-v4: {{$flat}}}}, traits: {{intercept: {{means: [1, -0.5]}}, linear: {{means: [-1, 1]}}}}",
+        f"indicators: {{{ITEMS}, v1-v4: {{$flat}}}}, traits: {{intercept: {{means: [1, -0.5]}},"
+        f"linear: {{means: [-1, 1]}}}}",
         "growth: {of: v1-v4, shape: free, random: []}",
     ),
     "trait": (
@@ -78,7 +79,8 @@ FOR_EVERY_FAMILY = {
 OTHERS = {
     "three classes": (
         f"{X}, classes: {{intercepts: [0.3, -0.2, 0], slopes: {{x: [0.3, -0.3, 0], d: [0, 0.5, 0]}}}},"
-        "outcomes: {z: {means: [1, 0, 3], sds: [1, 2, 1]}, w: {probabilities: [[0.6, 0.3, 0.1], [0.2, 0.3, 0.5], [0.3, 0.4, 0.3]]}},"
+        "outcomes: {z: {means: [1, 0, 3], sds: [1, 2, 1]},"
+        "w: {probabilities: [[0.6, 0.3, 0.1], [0.2, 0.3, 0.5], [0.3, 0.4, 0.3]]}},"
         "indicators: {u1-u3: {probabilities: [0.85, 0.85, 0.15]}, u4-u6: {probabilities: [0.85, 0.15, 0.15]}}",
         "class_on: [x, d], outcomes: [z, w], outcome_variances: varying",
     ),
@@ -151,7 +153,8 @@ OTHERS = {
     ),
     **{
         f"factors with {loadings} loadings, {intercepts} intercepts": (
-            f"{TWO}, indicators: {{{ITEMS}, y1-y3: {{means: 5, variances: [0.4, 0.6], missing: 0.1}}, y4-y6: {{means: 50, sds: 5}}}},"
+            f"{TWO}, indicators: {{{ITEMS}, y1-y3: {{means: 5, variances: [0.4, 0.6], missing: 0.1}},"
+            f"y4-y6: {{means: 50, sds: 5}}}},"
             "traits: {f: {means: [1, 0.2], variances: [1, 0.6], loadings: {y1: 0.8, y2-y3: 1.1}},"
             "g: {means: [-1, 1], variances: 2, loadings: {y4: 5, y5-y6: 4}}}, correlations: {'f, g': [0.4, 0]}",
             f"traits: {{f: y1-y3, g: y4-y6}}, loadings: {loadings}, intercepts: {intercepts}, variances: varying,"
@@ -166,8 +169,14 @@ OTHERS = {
         "traits: {f: v1-v8}, loadings: unit, trait_variances: varying",
     ),
     "two-parameter items by class": (
-        f"{TWO}, traits: {{f: {{loadings: {{v1-v4: [1.4, 0.9]}}}}}}, indicators: {{{ITEMS}, v1-v4: {{thresholds: [-1, 1]}}}}",
+        f"{TWO}, traits: {{f: {{loadings: {{v1-v4: [1.4, 0.9]}}}}}}, indicators: {{{ITEMS},"
+        f"v1-v4: {{thresholds: [-1, 1]}}}}",
         "traits: {f: v1-v4}, loadings: varying",
+    ),
+    "two traits, one reversed": (
+        f"{TWO}, indicators: {{{ITEMS}, v1-v8: {{thresholds: [-1, 1]}}}}, correlations: {{'f, g': 0.4}},"
+        "traits: {f: {loadings: {v1-v3: -1.3, v4: 1.3}}, g: {loadings: {v5-v8: 1.3}}}",
+        "traits: {f: v1-v4, g: v5-v8}",
     ),
     "a trait on items and measures": (
         f"{TWO}, traits: {{f: {{loadings: {{y1-y2: 0.8, v1-v2: 1.2}}}}}},"
@@ -190,7 +199,8 @@ OTHERS = {
         "waves: [y1, y2, y3], transitions: equal",
     ),
     "transitions with a random intercept": (
-        f"classes: {{shares: [3, 2], {MOVES}}}, waves: [a1-a4, b1-b4], traits: {{f: {{loadings: {{'a1-a4, b1-b4': 1}}}}}},"
+        f"classes: {{shares: [3, 2], {MOVES}}},"
+        f"waves: [a1-a4, b1-b4], traits: {{f: {{loadings: {{'a1-a4, b1-b4': 1}}}}}},"
         "indicators: {'a1-a2, b1-b2': {thresholds: [-2, 2]}, 'a3-a4, b3-b4': {thresholds: [2, -2]}}",
         "waves: [a1-a4, b1-b4], traits: {f: [a1-a4, b1-b4]}",
     ),
@@ -220,7 +230,8 @@ OTHERS = {
         f"{X}, {TWO_ON_X}, growth: {{of: y1-y4}}, indicators: {{y1-y4: {{means: 0, variances: 0.5}}}},"
         "traits: {intercept: {means: [10, 14], variances: 1}, linear: {means: [0, 1], variances: [0, 0.2]}}",
         "growth: {of: y1-y4}, class_on: x, trait_variances: varying, trait_covariances: zero,"
-        "fix: [{kind: trait_mean, class: 1, variable: linear, value: 0}, {kind: trait_variance, class: 1, variable: linear, value: 0}],"
+        "fix: [{kind: trait_mean, class: 1, variable: linear, value: 0},"
+        "{kind: trait_variance, class: 1, variable: linear, value: 0}],"
         "equal: [{kind: variance, variable: y1-y2}, {kind: trait_variance, variable: intercept}]",
     ),
 }

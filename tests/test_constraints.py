@@ -71,6 +71,8 @@ def constrained(name, constraint, n=400):
         (FACTORS, "equal: {kind: trait_covariance}", 1),
         (FACTORS, "equal: {kind: trait_variance, variable: g}", 1),
         ("nominal trait means", "fix: {kind: loading, variable: v1, value: 0.7}", 1),
+        ("nominal trait means", "fix: {kind: trait_mean, class: 2, value: 1}", 0),
+        ("nominal trait means", "fix: {kind: trait_variance, class: 2, value: 2}", 0),
         ("nominal transitions", "fix: {kind: transition, level: 1, class: 2, value: 0.2}", 2),
         ("nominal transitions", "equal: {kind: transition, level: 1, class: 2}", 1),
         ("equal transitions", "fix: {kind: transition, level: 1, class: 3, value: 0.1}", 1),

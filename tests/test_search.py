@@ -15,6 +15,7 @@ from lcasim.estimation.search import Starts
 from lcasim.inference.estimates import estimates_of
 from lcasim.inference.solution import Solution
 from lcasim.kernels.records import DOUBLE
+from lcasim.labels import Label
 from lcasim.mixture.structure import structure_of
 
 
@@ -111,6 +112,21 @@ def test_a_covariate_far_from_zero_can_predict_a_trait():
     data = design.generate(1).data
     far = fitted(design, data=replace(data, covariates=data.covariates + 1980))
     assert far.fit.loglik == pytest.approx(fitted(design, data=data).fit.loglik, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["nominal trait means", "two-parameter items by class", "count trait on a covariate"])
+def test_a_trait_that_a_start_found_backward_is_reported_forward(name):
+    solution = fitted(condition(study_text(name, 600))).solution
+    free, forward = solution.mixture.structure.table.free, estimates_of(solution)
+    signed = np.array([one.label.kind in ("loading", "trait_mean", "direct", "slope") for one in free])
+    if "by class" in name:
+        signed &= [one.label.class_number == 1 for one in free]
+    turned = replace(solution.mixture, point=np.where(signed, -1, 1) * solution.mixture.point)
+    backward = estimates_of(
+        replace(Solution.of(turned, solution.likelihood, solution.refinement), order=solution.order)
+    )
+    assert by_name(forward)[Label("loading", 1, "v1", "f")] > 0
+    np.testing.assert_allclose([backward.values, backward.errors], [forward.values, forward.errors], 1e-4, 1e-9)
 
 
 def test_a_variance_stays_at_zero_unless_the_model_may_be_improper():
