@@ -44,8 +44,7 @@ lint: .venv/with-lint
 	$(BIN)/mypy
 
 verify: .venv/with-core
-	$(BIN)/python verification/bootstrap.py
-	$(LCASIM) run verification/stepwise.yaml --out runs/verify-stepwise
+	$(BIN)/python verification/verify.py $(PARTS)
 
 bench: .venv/with-bench
 	$(BIN)/python benchmarks/compare.py

@@ -1,13 +1,14 @@
-name: verify-stepwise
-description: Bias and coverage of the five methods, for a covariate and for an outcome in turn.
+name: stepwise
+description: Bias and coverage of the five methods, for a covariate, for each outcome, and for all with outcomes missing.
 seed: 12
 replications: 1000
 
 factors:
   structure:
-    covariate: {slopes: [1, -1, 0], class_on: [x], outcomes: []}
-    continuous outcome: {slopes: [0, 0, 0], class_on: [], outcomes: [z]}
-    binary outcome: {slopes: [0, 0, 0], class_on: [], outcomes: [d]}
+    covariate: {slopes: [1, -1, 0], class_on: [x], outcomes: [], missing: 0}
+    continuous outcome: {slopes: [0, 0, 0], class_on: [], outcomes: [z], missing: 0}
+    binary outcome: {slopes: [0, 0, 0], class_on: [], outcomes: [d], missing: 0}
+    a fifth missing: {slopes: [1, -1, 0], class_on: [x], outcomes: [z, d], missing: 0.2}
 
 population:
   n: 2000
@@ -20,8 +21,8 @@ population:
     u1-u3: {probabilities: [0.8, 0.8, 0.2]}
     u4-u6: {probabilities: [0.8, 0.2, 0.2]}
   outcomes:
-    z: {means: [-1, 1, 0], sds: 1}
-    d: {probabilities: [0.2, 0.8, 0.5]}
+    z: {means: [-1, 1, 0], sds: 1, missing: $structure.missing}
+    d: {probabilities: [0.2, 0.8, 0.5], missing: $structure.missing}
 
 models:
   one_step: &structure {class_on: $structure.class_on, outcomes: $structure.outcomes}
