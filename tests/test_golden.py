@@ -32,7 +32,7 @@ def named_figures(design):
     for record in replicate(design, 1, forgiving=False):
         fit = f"{record.model} {record.figures['classes']}"
         found |= {f"{fit} {name}": [record.figures.get(name)] for name in ("loglik", "lmr_p")}
-        for label, value, error, _ in zip(*record.estimates or (), strict=True):
+        for label, value, error in zip(*(record.estimates or ())[:3], strict=True):
             found[" ".join([fit, *(str(part) for part in label if part is not None)])] = [value, error]
     return found
 
