@@ -143,6 +143,6 @@ def test_each_kind_of_model_is_printed_and_drawn(cli, inline, tmp_path, name, pr
     study = lcasim.load_study(CONFIGS / f"{name}.yaml", ["factors.sample_size=[300]"], replications=2)
     summary = lcasim.run(study, tmp_path, html=False).summary
     text = " ".join(cli("report", tmp_path, "--plot-format=svg").stdout.split())
-    assert all(words in text for words in [*printed, "Not printed, but in the report", "MCSE"])
+    assert all(words in text for words in [*printed, "Not printed", "MCSE"])
     assert plots <= {path.stem for path in (tmp_path / "figures").glob("*.svg")}
     assert all_plots(summary)[0].draw("pdf").startswith(b"%PDF")

@@ -17,6 +17,7 @@ from lcasim.summary.measures import Measures, Value
 MOST_PANELS = 24
 _MOST_SHARED_PANELS = 12  # past this, each subject gets a plot of its own
 _MOST_LINES, _MOST_SUBJECTS, _MOST_CURVES = 7, 4, 14
+_MOST_RECOVERY_PLOTS = 2  # of one measure
 _SUBJECT = ""  # as a key among the factors' names
 
 
@@ -61,7 +62,7 @@ def measure_plots(measures: Measures) -> Iterator[Plot]:
         if _SUBJECT not in layout.panels or layout.panel_count <= _MOST_SHARED_PANELS:
             yield layout.plot(name, kind)
             continue
-        for number, subject in enumerate(subjects, 1):
+        for number, subject in enumerate(subjects[: _MOST_RECOVERY_PLOTS if kind.section == "recovery" else None], 1):
             if _says_something(own := [one for one in values if one.cell[_SUBJECT] == subject]):
                 yield _Layout(own).plot(f"{name}-{number}", kind)
 
@@ -95,7 +96,7 @@ def _shown(measure: str, measures: Measures) -> list[str]:
     if measure in ("bias", "coverage"):  # the same parameters in both: those that most models have, and miss most
         biases = measures.get("bias", {})
         ranked = sorted(biases, key=lambda name: (-len(biases[name]), -max(abs(one.value) for one in biases[name])))
-        return [name for name in subjects if name in ranked[:_MOST_SUBJECTS]]
+        return [name for name in ranked if name in subjects][:_MOST_SUBJECTS]
     if measure.startswith("mean_"):
         return sorted(subjects, key=lambda name: name.replace(" ", "_") in ROUTINE_KINDS)[:_MOST_SUBJECTS]
     varied_first = sorted(subjects, key=lambda name: len({one.value for one in subjects[name]}) == 1)

@@ -37,8 +37,8 @@ def profile_plots(summary: Summary) -> Iterator[Plot]:
             yield Plot(f"transitions-{number}", "recovery", caption, partial(matrix_plot, matrices))
         series, panels = _diagnostic_profile(rows) or _class_profiles(rows)
         if panels:
-            caption = f"Item profiles under {name}{where}: mean estimates, with any true values in grey."
-            yield Plot(f"profiles-{number}", "recovery", caption, partial(panel_plot, panels, series))
+            caption = f"Item profiles under {name}{where}: mean estimates, beside any true values."
+            yield Plot(f"profiles-{number}", "recovery", caption, partial(panel_plot, panels, [*series, "true values"]))
 
 
 def _transition_tables(rows: list[Row]) -> Iterator[Matrix]:
@@ -90,8 +90,9 @@ def _class_profiles(rows: list[Row]) -> tuple[list[str], list[Panel]]:
 def _panel(lines: list[list[Row]], label: str) -> Panel:
     x = np.arange(len(lines[0]), dtype=float)
     curves = [Curve(place, x, np.array([row["mean"] for row in line])) for place, line in enumerate(lines)]
-    truths = [np.column_stack([x, [_number(row["true_value"]) for row in line]]) for line in lines]
-    return Panel("", curves, label, ticks=[row["variable"] for row in lines[0]], behind=truths, wide=True)
+    truths = (np.array([_number(row["true_value"]) for row in line]) for line in lines)
+    known = [Curve(len(lines), x, truth) for truth in truths if not np.isnan(truth).all()]
+    return Panel("", known + curves, label, ticks=[row["variable"] for row in lines[0]], wide=True)
 
 
 def _number(value: float | None) -> float:

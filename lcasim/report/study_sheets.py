@@ -34,7 +34,7 @@ def with_errors(sheet: Sheet, rows: Sequence[Row], columns: Sequence[Column]) ->
             sheet.headings += [Heading(heading, ""), Heading(heading, "MCSE")] if has_error else [Heading("", heading)]
             shown += [(name, digits), (f"{name}_mcse", digits)][: 1 + has_error]
     for row in rows:
-        cells = [Cell(number(row[name], digits) or "-") for name, digits in shown]
+        cells = [Cell(number(row[name], digits)) for name, digits in shown]
         sheet.rows.append(([level_text(row[name]) for name in sheet.stub], cells))
     return sheet
 
@@ -107,7 +107,7 @@ def effects_sheet(table: pa.Table) -> Sheet:
     for row in table.to_pylist() if len(terms) > 1 else ():
         measure = _MEASURE_NAMES.get(row["measure"], row["measure"].replace("_", " "))
         line = lines.setdefault((measure, row["subject"]), {})
-        line |= {" range": Cell(f"{row['range']:.3g}"), " noise": Cell(number(row["noise"]) or "-")}
+        line |= {" range": Cell(f"{row['range']:.3g}"), " noise": Cell(number(row["noise"]))}
         is_large = row["eta_squared"] > max(_LARGE_EFFECT, row["noise"] or 0)
         line[row["term"]] = Cell(number(row["eta_squared"]), marked=is_large)
     keys = [" range", " noise", *terms]  # no factor's name has a space

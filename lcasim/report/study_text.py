@@ -52,7 +52,7 @@ def results_text(summary: Summary, folder: Path) -> Iterator[Sheet | str]:
     yield health.problems_sheet(summary)
     yield from health.failure_lines(summary, folder, most=3)
     if left_out:
-        yield "\n" + fill(f"Not printed, but in the report and the Parquet files: {'; '.join(left_out)}.", PROSE_WIDTH)
+        yield "\n" + fill(f"Not printed, but in the report or the Parquet files: {'; '.join(left_out)}.", PROSE_WIDTH)
     yield f"\n{summary.progress}"
 
 

@@ -28,7 +28,7 @@ from lcasim.summary.tables import table_of
 
 PILOT_PERCENTILES = (10, 90)
 
-_DRAW_REPLICATIONS, _DRAW_SCOUTING = 80, 15  # for each of a pilot's drawn populations
+_DRAW_REPLICATIONS, _DRAW_SCOUTING = 160, 15  # for each of a pilot's drawn populations
 _DRAW_REACH = 16  # times the answer, past which such a population's n is not looked for
 _ROUND_SHARES = (0.1, 0.2, 0.3, 0.4)  # of the replications; later rounds know better where to look
 _PROBIT_GAP = 0.3  # each round tries one size this far below the answer, and one this far above

@@ -24,6 +24,8 @@ def factorial_plot(
         grid = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
         for axes in grid[len(panels) :]:
             axes.remove()
+        for axes in grid[: max(len(panels) - columns, 0)]:
+            axes.tick_params(labelbottom=False)
         for axes, panel in zip(grid, panels, strict=False):
             if reference is not None:
                 axes.axhline(reference, color="#555555", linewidth=0.8)
