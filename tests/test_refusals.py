@@ -150,7 +150,7 @@ def test_an_indicator_is_refused(indicator, reason):
         ("covariates: {x: {distribution: choice, values: [a, 1]}}", "mix numbers and text"),
         ("covariates: {x: {distribution: choice, values: [a, b], probabilities: [1]}}", "1 for 2 values"),
         ("correlations: {y1: 0.3}", "two or more"),
-        ("correlations: {'y1, x': 0.3}", "one kind to another"),
+        ("correlations: {'y1, x': 0.3}", "join indicators, or traits"),
         ("correlations: {t1-t3: [0.3, 0.1]}", "one number"),
         ("correlations: {y1-y4: -0.5}", "nearest possible are 0.66 times"),
         ("covariates: {x: {}, d: {distribution: bernoulli, p: 0.1}}, correlations: {'x, d': 0.9}", "0.58"),

@@ -86,6 +86,12 @@ def test_an_omitted_trait_joins_the_residuals_and_flattens_probabilities():
     assert true("probability", "u", "1") == pytest.approx(expected, abs=1e-4)
 
 
+def test_an_outcome_takes_in_a_trait_that_the_model_gives_only_the_indicators():
+    population = f"{TWO}, traits: {{f: {{loadings: {{y1-y3: 1, z: 0.5}}}}}}, indicators: {{y1-y3: {{sds: 1}}}},"
+    true = truth(design_of(population + "outcomes: {z: {sds: 1}}", "traits: {f: y1-y3}, outcomes: z"))
+    assert true("variance", "y1") + true("outcome_variance", "z") == pytest.approx([1, 1, 1.25, 1.25])
+
+
 def test_growth_classes_take_the_random_terms_into_their_residuals():
     population = f"{TWO}, {CURVE}, indicators: {{y1-y4: {{means: 0, variances: 0.5}}}}"
     true = truth(design_of(population, "growth: {of: y1-y4, random: []}"))

@@ -149,13 +149,13 @@ class Responses:
         )
 
     def _covariances(self, first: str, second: str) -> Floats:
-        """Of two residuals, with the traits that do not vary in the model."""
-        rows = []
+        """Of two residuals, with the traits that the model does not give them as random."""
+        rows, carried = [], {self._matched[trait].name for trait in self._model.traits_of[first]} & self._random
         for c, regressions in enumerate(self._regressions):
             one, other, parts = regressions[first], regressions[second], self._grid.mixture.parts
             residual = one.own.variance if first == second else parts.covariances[c].get((first, second), 0.0)
             psi = parts.traits[c].covariance.matrix
-            omitted = [(a, b) for a in one.loadings for b in other.loadings if not {a, b} & self._random]
+            omitted = [(a, b) for a in one.loadings for b in other.loadings if not {a, b} & carried]
             rows.append(residual + sum(one.loadings[a] * psi[a][b] * other.loadings[b] for a, b in omitted))
         return self._mean(first, self._grid.spread_out(rows))
 
