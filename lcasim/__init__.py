@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from lcasim.simulation.preview import check
     from lcasim.study.study import load_study
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "LcasimError",

@@ -1,6 +1,7 @@
 """A structure's likelihood, wired up from compiled pieces in one precision. It serves one data set after another."""
 
 from typing import Any, NamedTuple
+from weakref import ref
 
 import numpy as np
 
@@ -45,19 +46,19 @@ class Circuit:
         blocks = (0,) * shape.blocks if shape.blocks <= _MOST_UNROLLED_BLOCKS else ()
         nothing = Recording(precision.sums(0), zeros(0, 1))
         self._row_work = Record(RowWork(states, blocks, zeros(2, cells.states), nothing))
-        self._packed: Packed | None = None
+        self._attached: ref[Packed] | None = None  # weakly, since circuits are kept and data can be large
 
     def attach(self, packed: Packed) -> None:
-        if packed is self._packed:
+        if self._attached and self._attached() is packed:
             return
-        self._data = [factor.data_in(packed) for factor in self._factors]
-        if self._packed is None:
-            self._wire(packed)
+        data = [factor.data_in(packed) for factor in self._factors]
+        if self._attached is None:
+            self._wire(packed, data)
         wiring = self._wiring.fields
-        wiring.factors[: len(self._linked), _DATA] = [self._data[index].address for index in self._linked]
+        wiring.factors[: len(self._linked), _DATA] = [data[index].address for index in self._linked]
         wiring.rows[_DATA], self.link[_DATA] = packed.rows.address, packed.nodes.address
         self._calculator.set_inputs(packed.scales.inputs)
-        self._packed = packed
+        self._attached = ref(packed)
 
     def nearby(self, packed: Packed, point: Floats, moved: Integers, steps: Floats, classes: int = 0) -> Nearby:
         """At points that each have one parameter moved; -1 moves none. Given `classes`, with their posteriors."""
@@ -103,14 +104,14 @@ class Circuit:
             page=np.zeros(2, np.int64),
         )
 
-    def _wire(self, packed: Packed) -> None:
+    def _wire(self, packed: Packed, data: list[Record[Any]]) -> None:
         """Compile each piece, or find it in the cache, and note its address."""
         precision, bus, calculator = self.precision, self.bus, self._calculator
         links, phases, self._linked = [], [], []
         for phase in range(PHASES):
             for index, (piece, own_phases, own, _) in enumerate(self._factors):
                 if phase in own_phases:
-                    links.append((piece.address(precision, own, self._data[index], bus), own.address, 0))
+                    links.append((piece.address(precision, own, data[index], bus), own.address, 0))
                     phases.append(phase)
                     self._linked.append(index)
         if self.free_block:

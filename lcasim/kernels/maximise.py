@@ -26,6 +26,7 @@ STARTS, BEGUN, RUNNING, ROUNDS = range(4)
 _MOST_ROUNDS = 2000
 _HORIZON = 25  # a start is outrun if this many rounds at its present pace would leave it behind
 _SHORTEST_STEP = 1e-10
+_ROUNDING = 1e-12  # so that a start is never outrun by its own earlier value
 
 
 class Job(NamedTuple):
@@ -98,7 +99,7 @@ def _ending(ascent: Ascent, rules: Floats, i: int, loglik: float) -> int:
             if lane(ascent.at.sizes[s], i) < rules[LEAST_SIZE]:
                 return SPURIOUS
         return CONVERGED
-    if loglik + _HORIZON * pace + rules[MARGIN] < rules[LEADER]:
+    if loglik + _HORIZON * pace + max(rules[MARGIN], _ROUNDING * abs(loglik)) < rules[LEADER]:
         return OUTRUN
     if lane(gauges[LENGTH], i) < _SHORTEST_STEP:
         return STALLED
