@@ -70,3 +70,19 @@ def test_true_values_follow_the_models_unit_of_time(block, unit):
     if "free" in block:
         expected[Label("loading", 1, "y4", "linear")] = 1 / unit
     assert {label: truth[label] for label in expected} == pytest.approx(expected, nan_ok=True)
+
+
+@pytest.mark.parametrize("covariates", ["[]", "x"])
+def test_a_model_of_the_later_waves_has_their_transitions(covariates):
+    design = condition(f"""
+population:
+  n: 100
+  covariates: {{x: {{}}}}
+  waves: [a1-a3, b1-b3, c1-c3]
+  classes: {{shares: [1, 1], transitions: [[[0.9, 0.1], [0.2, 0.8]], [[0.6, 0.4], [0.3, 0.7]]]}}
+  indicators: {{"a1-a3, b1-b3, c1-c3": {{probabilities: [0.1, 0.9]}}}}
+models:
+  m: {{indicators: [b1-b3, c1-c3], waves: [b1-b3, c1-c3], transitions_on: {covariates}}}
+""")
+    truth = zip(design.models[0].labels(2), true_values(design.population, design.models[0]), strict=True)
+    assert [value for label, value in truth if label.kind == "transition"] == pytest.approx([0.6, 0.4, 0.3, 0.7])

@@ -61,19 +61,21 @@ def _transitions(grid: Grid, model: Specification, known: Truth) -> Truth:
     if not (real and model.waves):
         return {}
     own_waves = [grid.population.specification.wave_of[names[0]] for names in model.waves.indicators]
-    if own_waves != list(range(len(own_waves))):
+    skipped = own_waves[0]
+    if own_waves != list(range(skipped, skipped + len(own_waves))):
         return {}
     found: Truth = {}
-    for wave, step in enumerate(grid.mixture.parts.transitions, 2):
+    for wave, step in enumerate(grid.mixture.parts.transitions[skipped:], 2):
         for origin, row in enumerate(step):
             label = Label("transition", None, None, str(origin + 1), None, wave)
             if not model.waves.transitions_on:
-                weights = grid.priors[wave - 2, origin]
+                weights = grid.priors[skipped + wave - 2, origin]
                 found |= by_class(
                     label, grid.spread_out(row.probabilities(grid.x)) @ weights / max(weights.sum(), 1e-300)
                 )
             elif set(real.transitions_on) <= set(model.waves.transitions_on):
-                found |= by_class(label, [known[label._replace(class_number=c + 1)] for c in range(classes)])
+                theirs = label._replace(wave=skipped + wave)
+                found |= by_class(label, [known[theirs._replace(class_number=c + 1)] for c in range(classes)])
                 found |= by_class(
                     label._replace(kind="transition_intercept"), np.array(row.intercepts) - row.intercepts[-1]
                 )
