@@ -66,11 +66,12 @@ def test_imports_point_one_way():
 
 
 def test_nothing_outside_the_families_names_one():
-    """By importing it, looking it up, or comparing a variable's family with its name."""
+    """By importing it, looking it up, comparing a variable's family with its name, or naming its own estimates."""
     names = "|".join(FAMILIES)
     naming = re.compile(rf"""families\.({names})\b|FAMILIES\[["']|(family|Variable\()[^\n]*["']({names})["']""")
     for path in set(PACKAGE.rglob("*.py")) - set((PACKAGE / "families").rglob("*.py")):
         assert not naming.search(path.read_text()), path
+        assert not re.search(r"""kind[^\n]*["'](rate|zero_inflation)["']""", path.read_text()), path
 
 
 @pytest.mark.parametrize(("library", "home"), [("numba", "kernels"), ("yaml", "document.py"), ("matplotlib", "plots")])

@@ -8,6 +8,7 @@ import numpy as np
 
 from lcasim.arrays import Floats
 from lcasim.families.given import Given
+from lcasim.formulas.functions import exp, log
 from lcasim.formulas.graph import Value
 from lcasim.model.columns import Answer
 from lcasim.model.site import Site
@@ -25,6 +26,20 @@ class Described(NamedTuple):
     levels: tuple[str, ...] = ()
 
 
+class Location(NamedTuple):
+    """The kind of estimate that stands for a family's intercept, and how the two are related."""
+
+    kind: str
+    sign: int = 1
+    logged: bool = False
+
+    def intercept(self, estimate: float) -> float:
+        return self.sign * float(log(estimate) if self.logged else estimate)
+
+    def shifted(self, estimate: float, shift: float) -> float:
+        return estimate * float(exp(self.sign * shift)) if self.logged else estimate + self.sign * shift
+
+
 class Family(ABC):
     name: ClassVar[str]
     option: ClassVar[str]  # of `lcasim fit`, which declares such indicators
@@ -33,6 +48,7 @@ class Family(ABC):
     population_keys: ClassVar[tuple[str, ...]]  # the first is the one that a population's variable must have
     model_keys: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # each with its choices, the default first
     titles: ClassVar[Mapping[str, str]] = {}  # of the tables that show its kinds of estimate
+    location: ClassVar[Location]
     profile_kind: ClassVar[str]  # the kind that a profile plot shows
     ratio: ClassVar[str | None] = None  # what the exponential of an effect is called
 

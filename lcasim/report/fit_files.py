@@ -67,7 +67,7 @@ def write_fit(
     _write_tables(results, outputs)
     if stored := stored_model(results):
         outputs.write(MODEL_FILE, stored)
-    _write_study(outputs, results.chosen and pilot_study(results, results.chosen))
+    _write_study(outputs, pilot_study(results, results.chosen) if results.chosen else None)
     outputs.write(_REPORT, _page(results, sections, _write_plots(results, outputs, images) if plots else {}))
 
 

@@ -88,7 +88,8 @@ def _sharing(specification: Specification) -> Iterator[str]:
         yield f"{traits.loadings.capitalize()} loadings and {traits.intercepts} intercepts."
     if traits.random and not specification.waves:
         covariances = f" and {traits.covariances} trait covariances" * (len(traits.random) > 1)
-        yield f"{traits.variances.capitalize()} trait variances{covariances}{', which may be improper' * traits.improper}."
+        improper = ", which may be improper" if traits.improper else ""
+        yield f"{traits.variances.capitalize()} trait variances{covariances}{improper}."
     if traits.growth and traits.growth.constant_residuals:
         yield "One residual variance for all waves."
     if waves := specification.waves:

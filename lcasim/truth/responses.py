@@ -85,6 +85,8 @@ class Responses:
 
     def _own_values(self, name: str) -> Truth:
         """As the population has them, with locations moved to the origin of the model's traits."""
+        variable = self._model.variables.named[name]
+        family = FAMILIES[variable.family]
         found = {
             label: value for label, value in self._known.items() if label.variable == name and label.kind != "loading"
         }
@@ -93,12 +95,10 @@ class Responses:
                 found |= by_class(label._replace(kind="slope"), [value for _ in self._classes])
             elif label.kind == "slope":
                 found[label._replace(kind="direct", class_number=None)] = value
-            elif label.kind in ("threshold", "rate") and label.class_number:
-                shift = self._origin_shift(name, label.class_number - 1)
-                found[label] = value - shift if label.kind == "threshold" else value * np.exp(shift)
+            elif label.kind == family.location.kind and label.class_number:
+                found[label] = family.location.shifted(value, self._origin_shift(name, label.class_number - 1))
         for covariate in set(self._model.covariates_of(name)) - set(self._real.covariates_of(name)):
-            variable = self._model.variables.named[name]
-            for level in FAMILIES[variable.family].contrasts(variable):
+            for level in family.contrasts(variable):
                 found |= {
                     label._replace(level=level): value
                     for label, value in effects_by_label(name, {covariate: np.zeros(len(self._classes))}).items()

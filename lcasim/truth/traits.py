@@ -1,14 +1,12 @@
 """The true values of a model's traits, in the origin and scale that the model gives them."""
 
-from collections.abc import Callable
 from itertools import combinations_with_replacement
-from operator import neg
 from typing import NamedTuple
 
 import numpy as np
 
 from lcasim.arrays import Floats
-from lcasim.formulas.functions import log
+from lcasim.families import FAMILIES
 from lcasim.labels import Label
 from lcasim.latent.trait_covariances import covariance_label
 from lcasim.latent.trait_scales import anchors, has_free_direction
@@ -16,8 +14,6 @@ from lcasim.mixture.structure import structure_of
 from lcasim.model.specification import GROWTH_TERMS, Specification
 from lcasim.model.variables import Variable
 from lcasim.truth.averages import Grid, Truth, by_class, effects_by_label
-
-_LOCATIONS: dict[str, Callable[[float], float]] = {"mean": float, "rate": log, "threshold": neg}
 
 
 class Counterpart(NamedTuple):
@@ -64,9 +60,12 @@ def _name_in_population(grid: Grid, model: Specification, trait: str) -> str | N
 def _common_location(grid: Grid, known: Truth, waves: tuple[str, ...]) -> Floats:
     """What the waves' own means, rates or thresholds add to a growth intercept. NaN if that differs over the waves."""
     locations = np.zeros((grid.population.classes, len(waves)))
+    variables = grid.mixture.specification.variables.named
     for label, value in reversed(known.items()):  # so that an item's first threshold decides
-        if label.variable in waves and label.kind in _LOCATIONS and label.class_number:
-            locations[label.class_number - 1, waves.index(label.variable)] = _LOCATIONS[label.kind](value)
+        if label.variable in waves and label.class_number:
+            location = FAMILIES[variables[label.variable].family].location
+            if label.kind == location.kind:
+                locations[label.class_number - 1, waves.index(label.variable)] = location.intercept(value)
     return np.where(np.ptp(locations, axis=1) < 1e-9, locations[:, 0], np.nan)
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lcasim.arrays import Floats
-from lcasim.families.family import ByClass, Described, Family, Shifts
+from lcasim.families.family import ByClass, Described, Family, Location, Shifts
 from lcasim.families.given import Given
 from lcasim.formulas.functions import exp, log, log_gamma
 from lcasim.formulas.graph import Value, is_zero
@@ -28,6 +28,7 @@ class Count(Family):
     population_keys = ("rates", "zero_inflation")
     model_keys = {"counts": ("poisson", "zero_inflated")}
     titles = {"rate": "Rates", "zero_inflation": "Probabilities of a structural zero"}
+    location = Location("rate", logged=True)
     profile_kind, ratio = "rate", "rate ratio"
 
     def standard_scale(self, centre: Value, spread: Value) -> tuple[Value, Value]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lcasim.families import items
-from lcasim.families.family import ByClass, Described, Family, Shifts
+from lcasim.families.family import ByClass, Described, Family, Location, Shifts
 from lcasim.families.given import Given, GivenError, summing_to_one
 from lcasim.formulas.functions import log, log_sum_exp, logistic, softmax
 from lcasim.formulas.graph import Value, is_zero, total
@@ -25,6 +25,7 @@ class Nominal(Family):
     summary = "Categorical indicators."
     population_keys = ("probabilities", "thresholds")
     titles = {"probability": "Item probabilities"}
+    location = Location("threshold", sign=-1)
     profile_kind, ratio = "probability", "odds ratio"
     tilts = True
 

@@ -3,7 +3,7 @@
 from math import pi
 from typing import Any, NamedTuple
 
-from lcasim.families.family import ByClass, Described, Family, Shifts
+from lcasim.families.family import ByClass, Described, Family, Location, Shifts
 from lcasim.families.given import Given, GivenError
 from lcasim.formulas.functions import log
 from lcasim.formulas.graph import Value, is_zero
@@ -25,6 +25,7 @@ class Normal(Family):
     summary = "Continuous indicators."
     population_keys = ("means", "sds", "variances")
     titles = {"mean": "Means", "variance": "Variances", "covariance": "Covariances"}
+    location = Location("mean")
     profile_kind = "mean"
     linear = True
 

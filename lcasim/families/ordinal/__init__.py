@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lcasim.families import items
-from lcasim.families.family import ByClass, Described, Family, Shifts
+from lcasim.families.family import ByClass, Described, Family, Location, Shifts
 from lcasim.families.given import Given, GivenError
 from lcasim.formulas.functions import dot, exp, log, logistic, maximum, softplus
 from lcasim.formulas.graph import Value, is_zero, total
@@ -28,6 +28,7 @@ class Ordinal(Family):
     summary = "Ordered categorical indicators."
     population_keys = ("thresholds",)
     titles = {"probability": "Item probabilities"}
+    location = Location("threshold", sign=-1)
     profile_kind, ratio = "probability", "odds ratio"
 
     def declare(self, site: Site) -> Thresholds:
