@@ -96,7 +96,8 @@ def _powers() -> Floats:
 def _check_reach(correlation: float, curve: Floats, pair: str) -> None:
     if not curve.min() < correlation < curve.max():
         # Rounded inwards, since an end itself needs normals that correlate perfectly.
-        lowest, highest = math.ceil(1000 * curve.min() + 0.01) / 1000, math.floor(1000 * curve.max() - 0.01) / 1000
+        lowest = math.ceil(1000 * curve.min() + 0.01) / 1000
+        highest = math.floor(1000 * curve.max() - 0.01) / 1000
         raise ValueError(
             f"with their distributions, {pair} can correlate from {lowest:g} to {highest:g}, so not {correlation:g}. "
             f"The nearest is {highest if correlation > 0 else lowest:g}."

@@ -27,7 +27,8 @@ class Cells:
 
     def __init__(self, structure: Structure, refinement: int, with_evidence: bool) -> None:
         self._structure, self._parts, self._graph = structure, structure.parts, structure.table.graph
-        specification, layout = structure.specification, layout_of(structure.specification)
+        specification = structure.specification
+        layout = layout_of(structure.specification)
         self._layout, membership = layout, structure.parts.membership
         points, self.point_weights = quadrature(layout.dimensions, refinement)
         classes = 1 if specification.waves else structure.classes

@@ -38,7 +38,8 @@ class Circuit:
         self.size, zeros = len(structure.table.free), precision.zeros
         self._calculator = Calculator(structure.table.graph, self.size, cells.everything_shared, precision)
         workshop = Workshop(structure, cells, self._calculator, precision)
-        self._factors, self.free_block = list(workshop.factors(shape.features)), workshop.free_block()
+        self._factors = list(workshop.factors(shape.features))
+        self.free_block = workshop.free_block()
         self.bus = Record(self._new_bus(shape.table_size))
         self.step = Record(Step(zeros(self.size), zeros(cells.states), zeros(self.size), zeros(self.size)))
         self.link = np.zeros(4, np.int64)  # to `evaluate`, for the kernels that call it
@@ -63,7 +64,10 @@ class Circuit:
     def nearby(self, packed: Packed, point: Floats, moved: Integers, steps: Floats, classes: int = 0) -> Nearby:
         """At points that each have one parameter moved; -1 moves none. Given `classes`, with their posteriors."""
         self.attach(packed)
-        precision, bus, rows, points = self.precision, self.bus.fields, packed.row_count, len(moved)
+        precision = self.precision
+        bus = self.bus.fields
+        rows = packed.row_count
+        points = len(moved)
         recording = Record(Recording(precision.sums(rows), precision.zeros(rows * bool(classes), classes)))
         row_work = Record(self._row_work.fields._replace(recording=recording.fields))
         gradients, logliks = np.empty((points, self.size)), np.empty((points, rows))

@@ -101,7 +101,8 @@ def _new_ascent(circuit: Circuit, plain_rounds: int) -> Ascent:
 
 def _ceilings(structure: Structure) -> Floats:
     """The tape adds up the information of a trait's normal indicators as if they were independent."""
-    traits, ceilings = structure.specification.traits, np.full(len(structure.table.free), _NO_CEILING)
+    traits = structure.specification.traits
+    ceilings = np.full(len(structure.table.free), _NO_CEILING)
     if traits.random and not layout_of(structure.specification).dimensions:
         shares = np.where(roles_of(structure).is_class_specific, 1 / structure.classes, 1)
         of_trait = [free.label.variable in traits.indicators for free in structure.table.free]

@@ -122,5 +122,6 @@ class Estimator:
                 and (best.logliks[rivals] + 3 * errors).max() < best.loglik + 3 * _QUADRATURE_ERROR
             ):
                 break
-            used, best = refinement, self._maximise(classes, best.points[rivals], rules, refinement)
+            used = refinement
+            best = self._maximise(classes, best.points[rivals], rules, refinement)
         return best, used, error

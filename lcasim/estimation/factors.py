@@ -38,11 +38,9 @@ class Workshop:
 
     def __init__(self, structure: Structure, cells: Cells, calculator: Calculator, precision: Precision) -> None:
         self._structure, self._cells, self._precision = structure, cells, precision
-        self._layout, self._slots, self._zeros = (
-            layout_of(structure.specification),
-            calculator.slots_of,
-            precision.zeros,
-        )
+        self._layout = layout_of(structure.specification)
+        self._slots = calculator.slots_of
+        self._zeros = precision.zeros
 
     def factors(self, features: int) -> Iterator[Factor]:
         cells = self._cells

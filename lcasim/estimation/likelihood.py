@@ -59,8 +59,11 @@ class Evaluation(NamedTuple):
 
 class Likelihood:
     def __init__(self, specification: Specification, data: Dataset, scales: Scales | None = None) -> None:
-        self.specification, self.data, self.scales = specification, data, scales or Scales.of(data)
-        self.packed, self._layout = Packed(specification, data, self.scales), layout_of(specification)
+        self.specification = specification
+        self.data = data
+        self.scales = scales or Scales.of(data)
+        self.packed = Packed(specification, data, self.scales)
+        self._layout = layout_of(specification)
         self._starting_values: dict[int, StartingValues] = {}
         self._engines: dict[object, Engine] = {}
 
@@ -103,7 +106,8 @@ class Likelihood:
     def maximise(
         self, classes: int, starts: Floats, rules: Rules, precision: Precision = DOUBLE, refinement: int = 0
     ) -> Maxima:
-        engine, shift = self.engine(self.starting_values(classes).structure, precision, refinement), self._log_jacobian
+        engine = self.engine(self.starting_values(classes).structure, precision, refinement)
+        shift = self._log_jacobian
         if shift:
             rules = rules._replace(floor=rules.floor - shift, goal=rules.goal - shift)
         points, logliks, endings = engine.maximise(self.packed, np.atleast_2d(starts), rules)
@@ -121,10 +125,8 @@ class Likelihood:
 
     def at(self, structure: Structure, point: Floats, refinement: int) -> Evaluation:
         classes = 1 if self.specification.waves else structure.classes
-        found, row_of = (
-            self.nearby(structure, point, refinement, np.array([-1]), np.zeros(1), classes),
-            self.packed.row_of,
-        )
+        found = self.nearby(structure, point, refinement, np.array([-1]), np.zeros(1), classes)
+        row_of = self.packed.row_of
         logliks = found.logliks[0, row_of] + (self.log_jacobians if self.data.measures.size else 0)
         return Evaluation(logliks, found.posteriors[0].T.take(row_of, axis=1), found)
 

@@ -59,15 +59,18 @@ class Packed:
         self.row_of = np.empty(len(data), np.int32)
         order = np.argsort(node_of.astype(np.min_scalar_type(len(self.examples))), kind="stable")
         coding = np.column_stack([np.array(columns, np.int64), self.blocks.coding])
-        self._answers, weights = np.array(data.answers, order="C"), np.array(data.weights, float)
+        self._answers = np.array(data.answers, order="C")
+        weights = np.array(data.weights, float)
         self._cases = Record(
             Cases(self._answers, weights, order, node_of, first_of_page, coding, self.blocks.first_entry, self.row_of)
         )
         first_row = np.zeros(len(first_of_page), np.int64)
         shape = len(data), 1 + len(self.blocks.first_entry)
         rows, unsorted = (Rows(np.empty(shape, np.uint32), np.empty(len(data)), first_row) for _ in range(2))
-        slots, edges = np.empty(2 << len(data).bit_length(), np.int32), np.empty(WEIGHT_GROUPS + 1, np.int64)
-        self.rows, self._scratch = Record(rows), Record(Scratch(unsorted, slots, np.empty(len(data), np.int32), edges))
+        slots = np.empty(2 << len(data).bit_length(), np.int32)
+        edges = np.empty(WEIGHT_GROUPS + 1, np.int64)
+        self.rows = Record(rows)
+        self._scratch = Record(Scratch(unsorted, slots, np.empty(len(data), np.int32), edges))
         self.row_count = collapse_cases.run(None, self._scratch, self._cases, self.rows)
 
     @cached_property
@@ -123,7 +126,9 @@ class Packed:
 
     @cached_property
     def measures(self) -> Record[Measures]:
-        layout, position, nodes = self._layout, self.data.variables.position, len(self.examples)
+        layout = self._layout
+        position = self.data.variables.position
+        nodes = len(self.examples)
         values = self.scales.standard_measures(self.data.measures)[self.examples].T[
             [position[y] for y in layout.normal]
         ]

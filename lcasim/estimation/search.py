@@ -53,7 +53,8 @@ class Search:
             ends = self._maximise(points, self.rules)
         withstood, is_near = 0, True
         while self._is_open(ends) and (wanted := self._patience(ends) - withstood) > 0:
-            merit, count = ends.merit, _BATCH * min(max(int(wanted / _BATCH / 2), 1), _MOST_BATCHES)
+            merit = ends.merit
+            count = _BATCH * min(max(int(wanted / _BATCH / 2), 1), _MOST_BATCHES)
             if is_near and ends.loglik > -np.inf:
                 ends = self._with_neighbours(ends, count if self.can_widen(ends) else _BATCH)
             elif self.can_widen(ends):

@@ -42,21 +42,19 @@ class StartingValues:
         So that class starts again at a random case, or as a part of another. Other starts shake every parameter.
         """
         roles, classes = self._roles, self.structure.classes
-        noise, point = roles.shakes * rng.standard_normal((count, len(point))), self.near(point)
+        noise = roles.shakes * rng.standard_normal((count, len(point)))
+        point = self.near(point)
         points = point + _WHOLE_SHAKE * noise
         if classes == 1 or not roles.by_class.size:
             return points
         shares = roles.shares(point)
-        smallest, seeds, splits = (
-            int(shares.argmin()),
-            np.arange(3 * count // 8),
-            np.arange(3 * count // 8, 3 * count // 4),
-        )
-        own, parents = roles.by_class[smallest], (smallest + rng.integers(1, classes, len(splits))) % classes
-        moved, new_shares = (
-            np.tile(point, (len(seeds) + len(splits), 1)),
-            np.tile(shares, (len(seeds) + len(splits), 1)),
-        )
+        smallest = int(shares.argmin())
+        seeds = np.arange(3 * count // 8)
+        splits = np.arange(3 * count // 8, 3 * count // 4)
+        own = roles.by_class[smallest]
+        parents = (smallest + rng.integers(1, classes, len(splits))) % classes
+        moved = np.tile(point, (len(seeds) + len(splits), 1))
+        new_shares = np.tile(shares, (len(seeds) + len(splits), 1))
         moved[seeds[:, None], own] = self._at_cases(len(seeds), data, rng)[:, own]
         moved[splits[:, None], own] = point[roles.by_class[parents]] + noise[splits][:, own]
         new_shares[seeds, smallest], new_shares[splits, smallest] = _SEED_SHARE, _SPLIT_SHARE * shares[parents]
@@ -79,7 +77,8 @@ class StartingValues:
 
     def _at_cases(self, count: int, data: Dataset, rng: np.random.Generator) -> Floats:
         """Random starts in which items, too, lean to a random case's answers."""
-        points, (positions, items, levels) = self.random(count, data, rng), self._roles.answers
+        points = self.random(count, data, rng)
+        positions, items, levels = self._roles.answers
         answers = data.answers[rng.integers(len(data), size=count)][:, items]
         angles = np.where(
             answers < levels, self.centre[positions], np.where(answers == levels, _SEED_ANGLE, -_SEED_ANGLE)
@@ -108,6 +107,7 @@ class StartingValues:
 @lru_cache(maxsize=128)
 def _calculator(structure: Structure) -> Calculator:
     """Of the first start, then of the random starts' centre."""
-    graph, starts = structure.table.graph, [free.start for free in structure.table.free]
+    graph = structure.table.graph
+    starts = [free.start for free in structure.table.free]
     values = [start.first for start in starts] + [start.centre for start in starts]
     return Calculator(graph, 0, [graph.node_of(value) for value in values])

@@ -52,12 +52,11 @@ class Estimates:
 
 def estimates_of(solution: Solution, at_means: bool = False, covariance: Covariance | None = None) -> Estimates:
     """Probabilities are read where the covariates are 0, or at their means. The default covariance is the sandwich."""
-    readout, information = readout_of(solution.mixture.structure), solution.information
+    readout = readout_of(solution.mixture.structure)
+    information = solution.information
     if information is None:
-        values, nowhere = (
-            readout.figures(solution, at_means, solution.mixture.point).values,
-            np.zeros(len(readout.labels), bool),
-        )
+        values = readout.figures(solution, at_means, solution.mixture.point).values
+        nowhere = np.zeros(len(readout.labels), bool)
         return Estimates(
             readout.labels, values, values * np.nan, nowhere, nowhere, np.zeros((len(values), 0)), np.zeros((0, 0))
         )

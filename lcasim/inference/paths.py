@@ -33,7 +33,9 @@ def paths_of(mixture: Mixture, data: Dataset, refinement: int) -> Paths:
 
 def _pairs(mixture: Mixture, data: Dataset, refinement: int) -> Floats:
     """(steps, origin, destination, cases): the posterior of each step's two classes, by forward and backward passes."""
-    classes, pairs, log_total = mixture.classes, np.zeros(1), np.full(len(data), -np.inf)
+    classes = mixture.classes
+    pairs = np.zeros(1)
+    log_total = np.full(len(data), -np.inf)
 
     def array(nested: list[object]) -> Floats:
         cells = np.array(nested, object)
@@ -48,7 +50,8 @@ def _pairs(mixture: Mixture, data: Dataset, refinement: int) -> Floats:
             forward.append(_log_sum(forward[-1][:, None] + step, axis=0))
             backward.insert(0, _log_sum(from_the_end + backward[0], axis=1))
         joint = np.array(forward[:-1])[:, :, None] + steps + np.array(backward[1:])[:, None] + np.log(weight)
-        earlier, log_total = log_total, np.logaddexp(log_total, _log_sum(forward[-1], axis=0) + np.log(weight))
+        earlier = log_total
+        log_total = np.logaddexp(log_total, _log_sum(forward[-1], axis=0) + np.log(weight))
         pairs = pairs * np.exp(earlier - log_total) + np.exp(joint - log_total)
     return pairs
 

@@ -58,7 +58,8 @@ class Readout:
         specification, classes = self._structure.specification, self._structure.classes
         if not specification.class_on and not specification.attributes:
             return None
-        labels, weights = [Label("share", c) for c in range(1, classes + 1)], np.eye(classes)
+        labels = [Label("share", c) for c in range(1, classes + 1)]
+        weights = np.eye(classes)
         if specification.attributes:
             labels += [Label("mastery", None, name) for name, _ in specification.attributes.items]
             weights = np.vstack([weights, profiles(specification.attributes).T])

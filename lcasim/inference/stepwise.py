@@ -157,7 +157,8 @@ class _LaterFit:
 
 
 def _by_rubins_rules(draws: list[Estimates]) -> Estimates:
-    values, everything = np.array([draw.values for draw in draws]), np.arange(len(draws[0].labels))
+    values = np.array([draw.values for draw in draws])
+    everything = np.arange(len(draws[0].labels))
     between = (1 + 1 / len(draws)) * np.cov(np.nan_to_num(values).T)
     within = np.mean([draw.covariance(everything) for draw in draws], axis=0)
     errors = np.sqrt(np.mean([draw.errors**2 for draw in draws], axis=0) + np.diagonal(between))

@@ -39,5 +39,6 @@ def _over_units(chunks: Iterable[tuple[slice, Floats]], copies: Floats, strata: 
     outer = totals = np.zeros(())
     for span, columns in chunks:
         scaled = columns * scale[span]
-        outer, totals = outer + scaled @ scaled.T, totals + sums_by(strata[span], columns, len(sizes))
+        outer = outer + scaled @ scaled.T
+        totals = totals + sums_by(strata[span], columns, len(sizes))
     return outer - (totals / spare) @ np.transpose(totals)

@@ -85,10 +85,8 @@ def _wald(gaps: Floats, covariance: Floats) -> tuple[float, int, float] | None:
     varies = values > 1e-9
     if not varies.any() or np.isnan(gaps).any():
         return None
-    statistic, df = (
-        float(((np.where(unit > 1e-100, gaps / unit, 0) @ vectors[:, varies]) ** 2 / values[varies]).sum()),
-        int(varies.sum()),
-    )
+    statistic = float(((np.where(unit > 1e-100, gaps / unit, 0) @ vectors[:, varies]) ** 2 / values[varies]).sum())
+    df = int(varies.sum())
     return statistic, df, float(chdtrc(df, statistic))
 
 

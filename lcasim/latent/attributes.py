@@ -34,7 +34,8 @@ def needed_by(attributes: Attributes, item: str) -> Mastered:
 
 def mastered_by_class(attributes: Attributes, item: str) -> list[Mastered]:
     """Of the attributes that the item needs."""
-    names, needed = np.array([name for name, _ in attributes.items], object), needed_by(attributes, item)
+    names = np.array([name for name, _ in attributes.items], object)
+    needed = needed_by(attributes, item)
     return [tuple(name for name in names[profile] if name in needed) for profile in profiles(attributes)]
 
 
@@ -71,7 +72,9 @@ def _by_effects(
     table: ParameterTable, item: str, guess: Value, needed: Mastered, terms: list[Mastered]
 ) -> dict[Mastered, Value]:
     """From effects on the logit. An interaction is at least what keeps mastery from harming."""
-    root, effects, gains = (2.8 / len(terms)) ** 0.5, dict[Mastered, Value](), dict[Mastered, Value]()
+    root = (2.8 / len(terms)) ** 0.5
+    effects = dict[Mastered, Value]()
+    gains = dict[Mastered, Value]()
     for own in subsets(needed):
         gains[own] = total(effects.get(part, 0.0) for part in subsets(own))
         if own in terms:

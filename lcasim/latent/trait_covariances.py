@@ -66,7 +66,8 @@ class CovarianceBuilder:
             label, sharing = Label("trait_variance", c, name), str(traits.variances)
             fixed = 1.0 if where == "every" or (where == "last" and is_last) else None
         else:
-            label, sharing = covariance_label(self._specification, name, other, c), traits.covariances
+            label = covariance_label(self._specification, name, other, c)
+            sharing = traits.covariances
             fixed = 0.0 if sharing == "zero" else None
             if any(is_zero(self._table.constrained_value(Label("trait_variance", c, one))) for one in (name, other)):
                 return _Entry(label, label, 0.0)  # what does not vary cannot covary

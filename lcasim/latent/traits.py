@@ -42,7 +42,8 @@ class TraitBuilder:
         self._scales = trait_scales(table, specification)
         self._anchors = {name: anchors(specification, name) for name in self._scales}
         self._zeros: dict[tuple[str, int], Value] = {}
-        covariances, classes = CovarianceBuilder(table, specification, self._scales), len(leans)
+        covariances = CovarianceBuilder(table, specification, self._scales)
+        classes = len(leans)
         self.distributions = [
             TraitDistribution(*self._regression(c, lean, c == classes), covariances.declare(c, c == classes))
             for c, lean in enumerate(leans, 1)

@@ -27,18 +27,17 @@ def covariates_of(structure: Structure) -> dict[str, Value]:
 def log_density(structure: Structure, names: Sequence[str], c: int, normals: Sequence[float]) -> Value:
     """Of some responses in a class, at a quadrature point or with the traits integrated out."""
     specification, covariates = structure.specification, covariates_of(structure)
-    traits, regressions = structure.parts.traits[c].values(covariates, normals), structure.parts.regressions[c]
+    traits = structure.parts.traits[c].values(covariates, normals)
+    regressions = structure.parts.regressions[c]
     shifts = {name: regressions[name].shifts(covariates, traits) for name in names}
     joint = [name for group in correlated_groups(specification) for name in group if name in names]
     if not layout_of(specification).dimensions:
         joint += [name for name in names if set(specification.traits_of[name]) & set(specification.traits.random)]
     terms = [_joint_normal(structure, {name: shifts[name][0] for name in joint}, c)] if joint else []
     for name in (name for name in names if name not in joint):
-        variable, own, answer = (
-            specification.variables.named[name],
-            regressions[name].own,
-            Answer(structure.table.graph, name),
-        )
+        variable = specification.variables.named[name]
+        own = regressions[name].own
+        answer = Answer(structure.table.graph, name)
         family = FAMILIES[variable.family]
         if variable.levels and all(map(is_zero, shifts[name])):
             terms += [answer.equals(r) * log(p) for r, p in enumerate(family.probabilities(own, shifts[name]))]
@@ -48,7 +47,9 @@ def log_density(structure: Structure, names: Sequence[str], c: int, normals: Seq
 
 
 def chain(structure: Structure, normals: Sequence[float]) -> Chain:
-    specification, parts, covariates = structure.specification, structure.parts, covariates_of(structure)
+    specification = structure.specification
+    parts = structure.parts
+    covariates = covariates_of(structure)
     waves = [
         [name for name, own in specification.wave_of.items() if own == wave]
         for wave in range(len(parts.transitions) + 1)

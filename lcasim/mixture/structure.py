@@ -117,7 +117,8 @@ class Structure:
 
     def _regression(self, variable: Variable, c: int) -> Regression:
         table, specification, name, family = self.table, self.specification, variable.name, FAMILIES[variable.family]
-        unit, link = link_scale(table, name)[1], Link.IDENTITY if family.linear else Link.BOUNDED
+        unit = link_scale(table, name)[1]
+        link = Link.IDENTITY if family.linear else Link.BOUNDED
         slopes = [
             {
                 covariate: declare_effect(

@@ -61,7 +61,8 @@ class Covariate:
 
 
 def read_covariate(name: str, section: CovariateSection, place: Place) -> Covariate:
-    kind, given = section.distribution, section.model_dump(exclude_none=True, exclude={"distribution"})
+    kind = section.distribution
+    given = section.model_dump(exclude_none=True, exclude={"distribution"})
     for key in sorted(given.keys() - _KEYS[kind].keys()):
         raise StudyError((*place, key), f"a {kind} covariate takes only {listing(_KEYS[kind])}. Remove {key}.")
     keys = _KEYS[kind] | given

@@ -33,7 +33,7 @@ def read_response(entry: Entry, keys: dict[str, Any], classes: int, is_outcome: 
     if len(claiming) != 1:
         firsts = dict.fromkeys(family.population_keys[0] for family in FAMILIES.values())
         raise StudyError(entry.place, f"give exactly one of {listing(firsts)}.")
-    (family,) = claiming
+    family, = claiming
     for key in (key for key in keys if key not in family.population_keys):
         raise StudyError(
             (*entry.place, key),
@@ -64,7 +64,8 @@ def diagnostic_keys(entry: Entry, attributes: Attributes | None) -> dict[str, An
         raise StudyError(place, "guess, slip and effects go with attributes. Add the Q-matrix, or remove them.")
     if section.guess is None or (section.slip is None) == (not section.effects) or family_keys(section):
         raise StudyError(place, "give guess, with either slip or effects, and no other probabilities.")
-    needed, mastered = needed_by(attributes, name), mastered_by_class(attributes, name)
+    needed = needed_by(attributes, name)
+    mastered = mastered_by_class(attributes, name)
     if section.effects:
         terms = {
             key: known_names(key.split("*"), needed, f"attribute of {name} called", (*place, "effects", key))

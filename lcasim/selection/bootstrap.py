@@ -38,7 +38,8 @@ def bootstrap_test(
     `data` has the alternative's variables, and gives the draws their covariates and their missing cells.
     """
     assert null.mixture and alternative.mixture
-    ratio, refinement = 2 * (alternative.loglik - null.loglik), max(null.refinement - 1, 0)
+    ratio = 2 * (alternative.loglik - null.loglik)
+    refinement = max(null.refinement - 1, 0)
     resampler = Resampler(null.mixture, alternative.mixture, data, refinement, starts, rng)
     ratios: list[float] = []
     exceeded = 0
@@ -88,7 +89,8 @@ class Resampler:
         self._rules = against_spurious(Rules(_TOLERANCE), alternative.structure, len(data))
         self._sampler = Sampler(null, self._smaller.data.covariates)
         self._null_start = self._smaller.starting_values(null.classes).near(null.point)
-        self._unanswered, self._unmeasured = np.nonzero(data.answers < 0), np.nonzero(np.isnan(data.measures))
+        self._unanswered = np.nonzero(data.answers < 0)
+        self._unmeasured = np.nonzero(np.isnan(data.measures))
 
     def ratio(self, bar: float, needs_value: bool) -> float:
         """A draw's ratio. It is exact only below the bar, and only if needs_value."""

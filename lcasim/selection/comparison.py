@@ -57,16 +57,15 @@ class Candidate:
         """
         if self.solution is None:
             return Findings(None, [], [])
-        estimates, information = self._at_means if at_means else self._at_zero, self.solution.information
+        estimates = self._at_means if at_means else self._at_zero
+        information = self.solution.information
         problems = [_SINGULAR] if information and information.singular else []
         if information is None:
             problems.append(f"no standard errors: more than {MAX_PARAMETERS:,} parameters")
         if model.later:
             measured = data.cases(data.columns(model.first.variables).usable)
-            structural, rng = (
-                measured.columns(model.later.specification.variables),
-                stream(self.key, self.fit.classes, "later"),
-            )
+            structural = measured.columns(model.later.specification.variables)
+            rng = stream(self.key, self.fit.classes, "later")
             try:
                 estimates, more = stepwise_estimates(model.later, self.solution, estimates, structural, at_means, rng)
             except StepError as error:
@@ -116,7 +115,8 @@ def compare_class_counts(model: Model, data: Dataset, plan: Plan, key: str, meri
 
 
 def _figures(estimator: Estimator, fit: Fit, solution: Solution | None) -> dict[str, Any]:
-    parameters, n = structure_of(estimator.specification, fit.classes).table.parameter_count, estimator.data.n
+    parameters = structure_of(estimator.specification, fit.classes).table.parameter_count
+    n = estimator.data.n
     figures: dict[str, Any] = {
         "classes": fit.classes,
         "n": n,
@@ -165,13 +165,12 @@ def _test(smaller: Candidate, larger: Candidate, plan: Plan) -> None:
         elif null.singular or alternative.singular or unidentified(larger.estimator.specification, classes):
             larger.problems.append("no LMR test: singular information matrix")
         else:
-            ratio, added = (
-                2 * (larger.fit.loglik - smaller.fit.loglik),
-                larger.figures["parameters"] - smaller.figures["parameters"],
-            )
+            ratio = 2 * (larger.fit.loglik - smaller.fit.loglik)
+            added = larger.figures["parameters"] - smaller.figures["parameters"]
             larger.figures |= lmr_test(null, alternative, ratio, max(added, 1))._asdict()
     if "blrt" in plan.tests:
-        data, rng = larger.estimator.data_for_draws, stream(larger.key, classes, "bootstrap")
+        data = larger.estimator.data_for_draws
+        rng = stream(larger.key, classes, "bootstrap")
         larger.figures |= bootstrap_test(
             smaller.fit, larger.fit, data, plan.starts_for(classes), plan.draws, rng
         )._asdict()

@@ -45,7 +45,9 @@ def _is_known_to_be_identified(specification: Specification, classes: int) -> bo
 
 def _rank(structure: Structure) -> int:
     """Of the scores of arbitrary cases, at an arbitrary point."""
-    variables, rng, size = structure.specification.variables, stream("identification"), len(structure.table.free)
+    variables = structure.specification.variables
+    rng = stream("identification")
+    size = len(structure.table.free)
     cases = 200 + 8 * size
     answers = (rng.random((cases, len(variables.items))) * variables.category_counts).astype(np.int8)
     measures = rng.geometric(0.3, (cases, len(variables.measures))) - 1.0  # which suits every family

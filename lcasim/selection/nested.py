@@ -34,7 +34,8 @@ def nested_test(smaller: Candidate, larger: Candidate, plan: Plan) -> NestedResu
             return NestedResult(
                 ratio, df, None, "the null is at a bound, and a survey's design rules out the bootstrap"
             )
-        rng, starts = stream(larger.key, smaller.key, larger.fit.classes, "nested"), plan.starts_for(larger.fit.classes)
+        rng = stream(larger.key, smaller.key, larger.fit.classes, "nested")
+        starts = plan.starts_for(larger.fit.classes)
         found = bootstrap_test(smaller.fit, larger.fit, larger.estimator.data_for_draws, starts, plan.draws, rng)
         return NestedResult(ratio, df, found.blrt_p, f"bootstrap, {found.blrt_exceeded} of {found.blrt_draws} draws")
     null, alternative = smaller.solution.information, larger.solution.information

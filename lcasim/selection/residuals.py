@@ -37,7 +37,8 @@ def bivariate_residuals(solution: Solution) -> Floats | None:
         expected = _simulated_tables(solution)
     else:
         gaps, scales, expected = _within_classes(solution)
-    gaps[:categories, :categories], scales[:categories, :categories] = _two_way_tables(data) - expected, expected
+    gaps[:categories, :categories] = _two_way_tables(data) - expected
+    scales[:categories, :categories] = expected
     terms = np.divide(gaps**2, scales, out=np.zeros_like(gaps), where=~(scales <= 0))
     edges = np.append(np.cumsum(counts) - counts, categories + np.arange(measures))
     freedom = np.append(np.maximum(counts - 1, 1), np.ones(measures))
@@ -47,7 +48,8 @@ def bivariate_residuals(solution: Solution) -> Floats | None:
 def _chunks(data: Dataset) -> Iterator[tuple[slice, Dataset, Floats, Floats]]:
     """Runs of cases, each with 1 for the categories chosen and for the categories of the items answered."""
     counts = data.variables.category_counts
-    item, level = np.repeat(np.arange(len(counts)), counts), np.concatenate([np.zeros(0, int), *map(np.arange, counts)])
+    item = np.repeat(np.arange(len(counts)), counts)
+    level = np.concatenate([np.zeros(0, int), *map(np.arange, counts)])
     for first in range(0, len(data), _CHUNK_CASES):
         part = data.cases(span := slice(first, first + _CHUNK_CASES))
         yield span, part, 1.0 * (part.answers.T[item] == level[:, None]), 1.0 * (part.answers.T[item] >= 0)
@@ -61,7 +63,8 @@ def _simulated_tables(solution: Solution) -> Floats:
     data, rng = solution.data, stream("residuals")
     if not data.variables.items:
         return np.zeros((0, 0))
-    sampler, draws = Sampler(solution.mixture, data.covariates), max(_SIMULATED_CASES // len(data), _LEAST_DRAWS)
+    sampler = Sampler(solution.mixture, data.covariates)
+    draws = max(_SIMULATED_CASES // len(data), _LEAST_DRAWS)
     answers = (np.where(data.answers < 0, -1, sampler.draw(rng).data.answers) for _ in range(draws))
     return np.sum([_two_way_tables(replace(data, answers=one)) for one in answers], axis=0) / draws
 
@@ -71,14 +74,14 @@ def _within_classes(solution: Solution) -> tuple[Floats, Floats, Floats]:
     mixture, variables = solution.mixture, solution.data.variables
     first = int(variables.category_counts.sum())
     gaps, scales = np.zeros((2, first + len(variables.measures), first + len(variables.measures)))
-    expected, is_linear = np.zeros((first, first)), [FAMILIES[one.family].linear for one in variables.measures]
+    expected = np.zeros((first, first))
+    is_linear = [FAMILIES[one.family].linear for one in variables.measures]
     for span, part, chosen, answered in _chunks(solution.data):
         measures = np.where(is_linear, mixture.scales.standard_measures(part.measures), part.measures).T
-        seen, values = np.vstack([answered, ~np.isnan(measures)]), np.vstack([chosen, np.nan_to_num(measures)])
-        priors, masses = (
-            mixture.priors(part.covariates) * part.weights,
-            solution.evaluation.posteriors[:, span] * part.weights,
-        )
+        seen = np.vstack([answered, ~np.isnan(measures)])
+        values = np.vstack([chosen, np.nan_to_num(measures)])
+        priors = mixture.priors(part.covariates) * part.weights
+        masses = solution.evaluation.posteriors[:, span] * part.weights
         for c, (prior, mass) in enumerate(zip(priors, masses, strict=True)):
             means, variances, covariances = _moments(mixture, c, part)
             expected += (means[:first] * answered * prior) @ (means[:first] * answered).T
@@ -91,15 +94,15 @@ def _within_classes(solution: Solution) -> tuple[Floats, Floats, Floats]:
 
 def _moments(mixture: Mixture, c: int, data: Dataset) -> tuple[Floats, Floats, Floats]:
     """Each category's and measure's mean and variance (columns, cases) in a class, and the measures' covariances."""
-    x, regressions, measures = (
-        mixture.standard_covariates(data.covariates),
-        mixture.parts.regressions[c],
-        data.variables.measures,
-    )
+    x = mixture.standard_covariates(data.covariates)
+    regressions = mixture.parts.regressions[c]
+    measures = data.variables.measures
     distribution, rows = mixture.parts.traits[c], []
     traits = distribution.values(x)
     for name, variable in data.variables.named.items():
-        family, own, shifts = FAMILIES[variable.family], regressions[name].own, regressions[name].shifts(x, traits)
+        family = FAMILIES[variable.family]
+        own = regressions[name].own
+        shifts = regressions[name].shifts(x, traits)
         rows += (
             [(p, p) for p in family.probabilities(own, shifts)] if variable.levels else [family.moments(own, shifts)]
         )

@@ -102,10 +102,8 @@ class Condition:
         }
 
     def _meaning_of(self, model: Model) -> list[Any]:
-        plan, later = (
-            self.plan.for_model(model),
-            model.later and [model.later.specification.meaning(), *model.later[1:]],
-        )
+        plan = self.plan.for_model(model)
+        later = model.later and [model.later.specification.meaning(), *model.later[1:]]
         return [
             model.first.meaning(),
             later,

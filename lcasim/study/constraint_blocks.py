@@ -35,7 +35,8 @@ def _constraint(selector: Selector, specification: Specification, catalogue: Cat
     named_as = _in_all_waves(specification, variables)
     if len(values) > 1:
         values = tuple(values[variables.index(name)] for name in named_as.values())
-    variables, all_levels = tuple(named_as), tuple(_in_all_waves(specification, levels))
+    variables = tuple(named_as)
+    all_levels = tuple(_in_all_waves(specification, levels))
     classes, waves = tuple(selector.classes), tuple(selector.wave)
     return Constraint(text, selector.kind, classes, variables, all_levels, covariates, waves, values)
 

@@ -104,7 +104,8 @@ def load_study(
     path, published = Path(path), None
     if path.name == MANIFEST:
         stored = read_manifest(path.parent)
-        document, published = Document(str(path), stored.document), cast(Published | None, stored.published)
+        document = Document(str(path), stored.document)
+        published = cast(Published | None, stored.published)
     else:
         document = parse(read_text(path, MAX_FILE_BYTES), str(path))
     if not isinstance(document.root, dict):

@@ -58,7 +58,8 @@ class Grid:
         columns = [members[:, None] * x for x, group in zip(centred, groups, strict=True) for members in group]
         residuals, slopes = means - self.mean(means, wave)[:, None], {}
         if names:
-            design, root = np.array(columns).reshape(len(columns), -1).T, np.sqrt(self.priors[wave]).ravel()
+            design = np.array(columns).reshape(len(columns), -1).T
+            root = np.sqrt(self.priors[wave]).ravel()
             found = np.linalg.lstsq(design * root[:, None], residuals.ravel() * root)[0].round(12)
             residuals = residuals - (design @ found).reshape(means.shape)
             parts = np.split(found, np.cumsum([len(group) for group in groups])[:-1])

@@ -108,7 +108,9 @@ class Responses:
 
     def _at_mean_times(self, name: str) -> Truth:
         """Where each case has its own times, an item's probabilities are reported at their means."""
-        variable, mixture, found = self._real.variables.named[name], self._grid.mixture, Truth()
+        variable = self._real.variables.named[name]
+        mixture = self._grid.mixture
+        found = Truth()
         if variable.levels and self._real.traits_of[name]:
             zeros = dict.fromkeys(self._grid.x, 0.0)
             for c, regressions in enumerate(mixture.regressions(self._grid.covariates.mean(axis=0, keepdims=True))):
@@ -125,7 +127,8 @@ class Responses:
 
     def _projection(self, name: str, is_exact: bool) -> Projection:
         """Of the variable's mean, less what the model's traits carry."""
-        grid, carried = self._grid, {self._matched[trait].name for trait in self._model.traits_of[name]}
+        grid = self._grid
+        carried = {self._matched[trait].name for trait in self._model.traits_of[name]}
         if not is_exact:
             return grid.projection(self._moments(name)[0], self._model, name, self._real.wave_of[name])
         means = []
@@ -150,7 +153,8 @@ class Responses:
 
     def _covariances(self, first: str, second: str) -> Floats:
         """Of two residuals, with the traits that the model does not give them as random."""
-        rows, carried = [], {self._matched[trait].name for trait in self._model.traits_of[first]} & self._random
+        rows = []
+        carried = {self._matched[trait].name for trait in self._model.traits_of[first]} & self._random
         for c, regressions in enumerate(self._regressions):
             one, other, parts = regressions[first], regressions[second], self._grid.mixture.parts
             residual = one.own.variance if first == second else parts.covariances[c].get((first, second), 0.0)
@@ -175,7 +179,8 @@ class Responses:
                     Label(FAMILIES[variable.family].profile_kind, 1, name), self._mean(name, self._moments(name)[0])
                 )
             )
-        p, found = np.array([self._mean(name, own) for own in self._probabilities(name)]), Truth()
+        p = np.array([self._mean(name, own) for own in self._probabilities(name)])
+        found = Truth()
         for level, own, below in zip(variable.levels, p, p.cumsum(axis=0), strict=True):
             found |= by_class(Label("outcome_mean" if is_outcome else "probability", 1, name, level), own)
             found |= by_class(

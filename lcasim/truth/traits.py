@@ -41,7 +41,8 @@ def counterparts(grid: Grid, model: Specification, known: Truth) -> dict[str, Co
         level = _common_location(grid, known, indicators) if is_level else np.zeros(grid.population.classes)
         projection = grid.projection(_means(grid, name), model, trait)
         variances = _values(grid, Label("trait_variance", 1, name)) + grid.mean(projection.residuals**2)
-        scale, means = _scale(grid, model, trait, name, variances), projection.intercepts + level
+        scale = _scale(grid, model, trait, name, variances)
+        means = projection.intercepts + level
         zero = {"every": means, "last": means[-1]}.get(str(anchors(model, trait).zero_mean), 0.0)
         if np.isfinite([scale, level]).all() and scale.all():
             found[trait] = Counterpart(name, zero - level, scale)
@@ -52,7 +53,8 @@ def _name_in_population(grid: Grid, model: Specification, trait: str) -> str | N
     """A factor is found by its name, or else by its indicators."""
     if trait not in dict(model.traits.factors):
         return trait if _is_same_curve(grid, model) else None
-    factors, indicators = dict(grid.population.specification.traits.factors), set(model.traits.indicators[trait])
+    factors = dict(grid.population.specification.traits.factors)
+    indicators = set(model.traits.indicators[trait])
     alike = (name for name, own in factors.items() if set(own) & set(model.indicators) == indicators)
     return trait if trait in factors else next(alike, None)
 

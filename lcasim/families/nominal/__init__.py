@@ -36,7 +36,9 @@ class Nominal(Family):
         return "binary" if len(variable.levels) == 2 else "categorical"
 
     def declare(self, site: Site) -> Categories:
-        table, levels, threshold = site.table, site.variable.levels, site.label("threshold")
+        table = site.table
+        levels = site.variable.levels
+        threshold = site.label("threshold")
         restricted = any(map(table.is_restricted, items.probability_labels(site)))
         shares_slopes = site.has_covariates and (restricted or site.specification.waves)
         if table.known is not None or not (site.has_traits or shares_slopes or table.is_restricted(threshold)):
@@ -83,7 +85,8 @@ class Nominal(Family):
             raise GivenError((key,), f"{counts}. Give one for each class or, for more categories, a list: [[...]].")
         if given.is_nested("probabilities"):
             rows = enumerate(given.rows("probabilities", 0, 1))
-            table, first = np.array([summing_to_one(row, ("probabilities", c)) for c, row in rows]), 1
+            table = np.array([summing_to_one(row, ("probabilities", c)) for c, row in rows])
+            first = 1
         else:
             binary = "thresholds" in given
             ones = logistic(-given.by_class("thresholds")) if binary else given.by_class("probabilities", 0, 1)

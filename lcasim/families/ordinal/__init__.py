@@ -32,7 +32,8 @@ class Ordinal(Family):
     profile_kind, ratio = "probability", "odds ratio"
 
     def declare(self, site: Site) -> Thresholds:
-        table, labels = site.table, [site.label("threshold", level) for level in site.variable.levels[:-1]]
+        table = site.table
+        labels = [site.label("threshold", level) for level in site.variable.levels[:-1]]
         if table.known is not None or not (
             site.has_traits or site.has_covariates or any(map(table.is_restricted, labels))
         ):
@@ -83,7 +84,8 @@ def _starts(site: Site) -> list[Start]:
     """Of the first threshold and of the gaps after it, which begin as if the categories were equally likely."""
     categories = len(site.variable.levels)
     even = [scalar_log(j / (categories - j)) for j in range(1, categories)]
-    centre, roots = items.observed_logit(site) - sum(even[:1]), [(high - low) ** 0.5 for low, high in pairwise(even)]
+    centre = items.observed_logit(site) - sum(even[:1])
+    roots = [(high - low) ** 0.5 for low, high in pairwise(even)]
     return [Start(centre + site.lean, centre, items.LOGIT_SPREAD), *(Start(root, root, 0.3 * root) for root in roots)]
 
 
