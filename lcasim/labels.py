@@ -1,5 +1,6 @@
 """The name of an estimated quantity, as the columns of an estimates table give it."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 
@@ -10,3 +11,8 @@ class Label(NamedTuple):
     level: str | None = None
     covariate: str | None = None
     wave: int | None = None
+
+
+def by_class(label: Label, values: Iterable[float]) -> dict[Label, float]:
+    """The label in each class in turn, with that class's value."""
+    return {label._replace(class_number=c): float(value) for c, value in enumerate(values, 1)}

@@ -4,28 +4,25 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from lcasim.arrays import Floats
-from lcasim.errors import listing
 from lcasim.families import FAMILIES, family_for
-from lcasim.families.given import Given
-from lcasim.labels import Label
+from lcasim.labels import Label, by_class
 from lcasim.latent.trait_covariances import covariance_label
-from lcasim.model.specification import GROWTH_TERMS, Attributes, Effects, Specification, Traits
+from lcasim.model.specification import Attributes, Effects, Specification
 from lcasim.model.variables import MAX_CATEGORIES, MAX_MEASURES, Covariate, Variable, Variables
 from lcasim.names import MAX_NAMES
-from lcasim.population import classes, correlations, responses
+from lcasim.population import absences, classes, correlations, responses
 from lcasim.population.covariates import read_covariate
 from lcasim.population.population import Population
-from lcasim.population.realism import Dropout, Missing, Slopes
 from lcasim.population.responses import Entry
+from lcasim.population.traits import read_growth, read_traits
 from lcasim.study import latent_blocks
-from lcasim.study.document import Place, StudyError, located
-from lcasim.study.naming import Catalogue, expanded, known_names
-from lcasim.study.population_block import ClassesSection, PopulationSection, TraitSection
+from lcasim.study.document import Place, StudyError
+from lcasim.study.naming import Catalogue, expanded
+from lcasim.study.population_block import ClassesSection, PopulationSection
 
 MAX_CELLS = 200_000_000  # cases times variables
 
@@ -82,12 +79,12 @@ class _Resolver:
                     correlations.PLACE, f"{first} and {second} are in different waves. Relate them by a trait."
                 )
             specification = replace(specification, covariances="varying")
-            self._by_class(
+            self._values |= by_class(
                 Label("covariance", 1, first, second), residual[:, i, j] * residual_sds[:, i] * residual_sds[:, j]
             )
         for i, j in combinations(range(len(traits)), 2):
             label = covariance_label(specification, traits[i].name, traits[j].name, 1)
-            self._by_class(label, matrices["traits"][:, i, j] * trait_sds[:, i] * trait_sds[:, j])
+            self._values |= by_class(label, matrices["traits"][:, i, j] * trait_sds[:, i] * trait_sds[:, j])
         cuts = dict(self._cuts())
         ordered = family_for("ordered").name
         exposed = [
@@ -105,8 +102,8 @@ class _Resolver:
             correlations.deviations_of(linear, residual, residual_sds),
             correlations.deviations_of(traits, matrices["traits"], trait_sds),
             cuts,
-            dict(self._missing()),
-            self._dropout(specification),
+            dict(absences.read_missing(self._indicators + self._outcomes, variables)),
+            absences.read_dropout(section.dropout, specification, self._catalogue) if section.dropout else None,
         )
 
     def _named(self, group: str) -> Iterator[Entry]:
@@ -172,6 +169,9 @@ class _Resolver:
 
         if waves and (section.growth or self._attributes):
             raise StudyError((*_PLACE, "waves"), "transitions cannot go with growth or attributes. Remove one.")
+        growth = read_growth(section.growth, self._indicator_variables, self._catalogue) if section.growth else None
+        traits, trait_values = read_traits(self._traits, growth, variables.named, count)
+        self._values |= trait_values
         return Specification(
             variables,
             predictors("class_slope"),
@@ -180,73 +180,10 @@ class _Resolver:
             "varying",
             outcomes=self._catalogue.outcomes,
             outcome_variances="varying",
-            traits=self._read_traits(),
+            traits=traits,
             waves=waves and waves._replace(measurement="varying", transitions_on=predictors("transition_slope")),
             attributes=self._attributes,
         )
-
-    def _read_traits(self) -> Traits:
-        growth, factors = None, []
-        if given := self._section.growth:
-            # A free shape's times are its loadings, which need not rise.
-            plain = given.model_copy(update={"shape": "linear", "times": []}) if given.shape == "free" else given
-            growth = latent_blocks.read_growth(plain, self._indicator_variables, self._catalogue, (*_PLACE, "growth"))
-            if given.shape == "free" and (
-                len(given.times) != len(growth.waves) or any(isinstance(time, str) for time in given.times)
-            ):
-                raise StudyError(
-                    (*_PLACE, "growth", "times"),
-                    "a free shape takes its loadings from times. Give a number for each wave.",
-                )
-            if given.random is not None:
-                raise StudyError(
-                    (*_PLACE, "growth", "random"),
-                    "in a population, a term is random if it has a variance. Remove this.",
-                )
-            growth = growth._replace(times=tuple(given.times)) if given.shape == "free" else growth  # type: ignore[arg-type]
-        terms = growth.terms if growth else ()
-        for name, section, place in self._traits:
-            if (name in terms) == bool(section.loadings):
-                lacking = (
-                    "a trait needs loadings, or a growth curve of a shape that has it as a term."
-                    if name in GROWTH_TERMS
-                    else "a trait needs loadings."
-                )
-                if terms and name not in GROWTH_TERMS:
-                    lacking = f"the curve's terms are called {listing(terms)}, and any other trait needs loadings."
-                raise StudyError(
-                    place,
-                    "growth gives this term its loadings. Remove them." if section.loadings else f"{lacking} Add them.",
-                )
-            if loaded := self._trait(name, section, place, default_variance=float(name not in terms)):
-                factors.append((name, loaded))
-        if growth:
-            varies = {
-                label.variable for label, value in self._values.items() if label.kind == "trait_variance" and value
-            }
-            growth = growth._replace(random=tuple(term for term in terms if term in varies))
-        return Traits(tuple(factors), growth, "varying", "varying", "varying", "varying")
-
-    def _trait(self, name: str, section: TraitSection, place: Place, default_variance: float) -> tuple[str, ...]:
-        """Notes its values, and returns the responses that load on it."""
-        if section.sds is not None and section.variances is not None:
-            raise StudyError(place, "give either sds or variances.")
-        key, power, loaded = ("sds", 2, []) if section.sds else ("variances", 1, list[str]())
-        with located(place):
-            given = Given({"means": section.means, key: getattr(section, key) or [default_variance]}, self._classes)
-            self._by_class(Label("trait_mean", 1, name), given.by_class("means"))
-            self._by_class(Label("trait_variance", 1, name), given.by_class(key, least=0) ** power)
-        for text in section.loadings:
-            for response in known_names([text], self._variables.named, "indicator", (*place, "loadings", text)):
-                with located((*place, "loadings")):
-                    self._by_class(
-                        Label("loading", 1, response, name), Given(section.loadings, self._classes).by_class(text)
-                    )
-                loaded.append(response)
-        return tuple(dict.fromkeys(loaded))
-
-    def _by_class(self, label: Label, values: Floats) -> None:
-        self._values |= {label._replace(class_number=c): value for c, value in enumerate(values.tolist(), 1)}
 
     def _sds(self, entries: list[Entry]) -> Floats:
         kinds = {"indicators": "variance", "outcomes": "outcome_variance", "traits": "trait_variance"}
@@ -264,53 +201,3 @@ class _Resolver:
                 )
             if section.cuts:
                 yield name, tuple(section.cuts)
-
-    def _slopes(self, given: dict[str, float], place: Place, own: str | None = None) -> Slopes:
-        known = [*self._variables.position, *(["self"] if own else [])]
-        pairs = [
-            (name, slope)
-            for key, slope in given.items()
-            for name in known_names([key], known, "variable", (*place, key))
-        ]
-        return tuple(
-            sorted(
-                (own if own and name == "self" and name not in self._variables.position else name, slope)
-                for name, slope in pairs
-                if slope
-            )
-        )
-
-    def _missing(self) -> Iterator[tuple[str, Missing]]:
-        for name, section, place in self._indicators + self._outcomes:
-            if section.missing and section.missing.rate:
-                yield (
-                    name,
-                    Missing(
-                        section.missing.rate, self._slopes(section.missing.slopes, (*place, "missing", "slopes"), name)
-                    ),
-                )
-
-    def _dropout(self, specification: Specification) -> Dropout | None:
-        section, place, growth = self._section.dropout, (*_PLACE, "dropout"), specification.traits.growth
-        if section is None:
-            return None
-        waves: Any = [
-            self._catalogue.names(texts, self._variables.named, "indicator", (*place, "waves"))
-            for texts in section.waves
-        ]
-        waves = (
-            waves
-            or (specification.waves and specification.waves.indicators)
-            or (growth and [[name] for name in growth.waves])
-        )
-        waves = [[name] for name in waves[0]] if waves and len(waves) == 1 else waves
-        if not waves or len(waves) < 2:
-            raise StudyError(
-                place, "dropout needs two or more waves. Add growth or waves, or list them here under waves."
-            )
-        if len(section.rate) not in (1, len(waves) - 1):
-            raise StudyError(
-                (*place, "rate"), f"give one rate, or {len(waves) - 1}: one for each wave after the first."
-            )
-        slopes = self._slopes(section.slopes, (*place, "slopes"))
-        return Dropout(tuple(map(tuple, waves)), tuple(section.rate), section.previous, section.current, slopes)

@@ -33,7 +33,7 @@ def read_response(entry: Entry, keys: dict[str, Any], classes: int, is_outcome: 
     if len(claiming) != 1:
         firsts = dict.fromkeys(family.population_keys[0] for family in FAMILIES.values())
         raise StudyError(entry.place, f"give exactly one of {listing(firsts)}.")
-    family, = claiming
+    (family,) = claiming
     for key in (key for key in keys if key not in family.population_keys):
         raise StudyError(
             (*entry.place, key),
@@ -95,7 +95,7 @@ def effect_values(
     steps, predictors = np.arange(1, len(contrasts) + 1), set[str]()
     for key, given in section.direct.items():
         if len(given) not in (1, len(contrasts)):
-            others = f", or {len(contrasts)} for the categories after the first" * (len(contrasts) > 1)
+            others = f", or {len(contrasts)} for the categories after the first" if len(contrasts) > 1 else ""
             raise StudyError(
                 (*place, "direct", key),
                 f"a direct effect is the same in every class. Give one number{others}; or use slopes.",

@@ -98,7 +98,7 @@ def _check_alike(variables: list[Variable], place: Place) -> None:
     for variable in variables[1:]:
         if variable[1:] != variables[0][1:]:
             own, first = (
-                f"{one.name} is {one.family}" + f" with {listing(one.levels)}" * bool(one.levels)
+                f"{one.name} is {one.family}" + (f" with {listing(one.levels)}" if one.levels else "")
                 for one in (variable, variables[0])
             )
             raise StudyError(place, f"waves of one measure must be alike, but {first} and {own}. Recode one.")

@@ -8,7 +8,7 @@ import numpy as np
 
 from lcasim.arrays import Floats
 from lcasim.formulas.graph import Value
-from lcasim.labels import Label
+from lcasim.labels import Label, by_class
 from lcasim.model.specification import Specification
 from lcasim.population.population import Population
 
@@ -88,10 +88,6 @@ class Grid:
             if np.abs(step).max(initial=0) < 1e-10:
                 break
         return logits
-
-
-def by_class(label: Label, values: Sequence[float] | Floats) -> Truth:
-    return {label._replace(class_number=c): float(value) for c, value in enumerate(values, 1)}
 
 
 def effects_by_label(name: str, slopes: dict[str, Floats], scale: Floats | float = 1.0) -> Truth:

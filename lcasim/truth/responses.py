@@ -10,10 +10,10 @@ from lcasim.arrays import Floats
 from lcasim.distributions.shapes import Shape
 from lcasim.families import FAMILIES
 from lcasim.formulas.functions import LOGIT_BOUND, logit
-from lcasim.labels import Label
+from lcasim.labels import Label, by_class
 from lcasim.mixture.structure import Regression, correlated_groups
 from lcasim.model.specification import Specification
-from lcasim.truth.averages import Grid, Projection, Truth, by_class, effects_by_label
+from lcasim.truth.averages import Grid, Projection, Truth, effects_by_label
 from lcasim.truth.traits import Counterpart, is_as_generated
 
 _QUANTILES = (np.arange(20_000) + 0.5) / 20_000
@@ -143,7 +143,7 @@ class Responses:
         return grid.projection(grid.spread_out(means), self._model, name, self._real.wave_of[name])
 
     def _linear_values(self, name: str, projection: Projection, is_exact: bool) -> Truth:
-        prefix = "outcome_" * (name in self._model.outcomes)
+        prefix = "outcome_" if name in self._model.outcomes else ""
         within = self._covariances(name, name) if is_exact else self._mean(name, self._moments(name)[1])
         return (
             by_class(Label(f"{prefix}mean", 1, name), projection.intercepts)

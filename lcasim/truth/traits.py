@@ -7,13 +7,13 @@ import numpy as np
 
 from lcasim.arrays import Floats
 from lcasim.families import FAMILIES
-from lcasim.labels import Label
+from lcasim.labels import Label, by_class
 from lcasim.latent.trait_covariances import covariance_label
 from lcasim.latent.trait_scales import anchors, has_free_direction
 from lcasim.mixture.structure import structure_of
 from lcasim.model.specification import GROWTH_TERMS, Specification
 from lcasim.model.variables import Variable
-from lcasim.truth.averages import Grid, Truth, by_class, effects_by_label
+from lcasim.truth.averages import Grid, Truth, effects_by_label
 
 
 class Counterpart(NamedTuple):

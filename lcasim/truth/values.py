@@ -3,12 +3,12 @@
 import numpy as np
 
 from lcasim.arrays import Floats
-from lcasim.labels import Label
+from lcasim.labels import Label, by_class
 from lcasim.latent.attributes import profiles
 from lcasim.mixture.model import Model
 from lcasim.model.specification import Specification
 from lcasim.population.population import Population
-from lcasim.truth.averages import Grid, Truth, by_class
+from lcasim.truth.averages import Grid, Truth
 from lcasim.truth.responses import Responses
 from lcasim.truth.traits import counterparts, trait_values
 
