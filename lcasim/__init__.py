@@ -1,4 +1,4 @@
-"""Monte Carlo studies and model fitting for latent class and latent profile analysis."""
+"""Monte Carlo studies and model fitting for mixture models."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -71,7 +71,7 @@ def _log_to_standard_error() -> None:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="lcasim")
 def main() -> None:
-    """Monte Carlo studies and model fitting for latent class and latent profile analysis."""
+    """Monte Carlo studies and model fitting for mixture models."""
 
 
 for command in (*studies.COMMANDS, *cluster.COMMANDS):
