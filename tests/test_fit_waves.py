@@ -102,6 +102,13 @@ def test_transitions_give_each_wave_its_posteriors_from_either_form(panel):
     assert loglik(down) == pytest.approx(loglik(across), abs=1e-4)
 
 
+def test_one_measure_in_long_form_makes_transitions_if_the_block_speaks_of_them(wide):
+    options = {"model": {"transitions": "equal"}, **GROWTH}
+    down = lcasim.fit(long_form(wide), continuous="y", id="id", time="wave", **options)
+    options["model"]["waves"] = ["y0", "y1", "y2", "y3"]
+    assert loglik(down) == pytest.approx(loglik(lcasim.fit(wide, continuous="y0-y3", **options)), abs=1e-4)
+
+
 def test_in_long_form_an_indicator_stands_for_all_its_waves_and_covariates_hold_still(wide):
     long = long_form(wide).assign(odd=lambda own: own["id"] % 2)
     options = {"continuous": "y", "id": "id", "time": "wave", **GROWTH}

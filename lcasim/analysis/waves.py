@@ -72,7 +72,8 @@ def wide_block(block: Block, wide: Wide, time: str) -> Block:
     with block.located():
         if section.waves:
             return block
-        if section.growth is None and len(wide.waves) > 1:
+        names_transitions = section.model_fields_set & {"measurement", "transitions", "transitions_on"}
+        if section.growth is None and (len(wide.waves) > 1 or names_transitions):
             if wide.times is None:
                 raise StudyError((), f"transitions need waves that the cases share, and {time} gives each its own.")
             update: dict[str, object] = {"waves": [list(names) for names in zip(*wide.waves.values(), strict=True)]}

@@ -52,7 +52,8 @@ def describe_structure(specification: Specification) -> Iterator[str]:
         times = listing(time if isinstance(time, str) else f"{time:g}" for time in growth.times)
         shape = "Latent basis" if growth.shape == "free" else growth.shape.capitalize()
         random = f"Random terms: {listing(growth.random)}." if growth.random else "No term varies within a class."
-        yield f"{shape} growth of {listing(growth.waves)}, at times {times}. {random}"
+        at_times = "" if growth.shape == "free" else f", at times {times}"
+        yield f"{shape} growth of {listing(growth.waves)}{at_times}. {random}"
     for trait, indicators in specification.traits.factors:
         yield f"The trait {trait} is measured by {listing(indicators)}."
     if specification.waves:

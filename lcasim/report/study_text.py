@@ -10,7 +10,7 @@ from lcasim.report import health
 from lcasim.report import study_sheets as sheets
 from lcasim.report.layout import factor_names, figures, listed, own_column
 from lcasim.report.recovery_sheets import recovery_groups, recovery_sheet
-from lcasim.report.sheet import Sheet
+from lcasim.report.sheet import Sheet, counted
 from lcasim.report.terminal import PROSE_WIDTH
 from lcasim.store.checkpoints import Checkpoints, has_checkpoints
 from lcasim.store.manifest import read_manifest
@@ -96,7 +96,8 @@ def preview_text(name: str, design: Iterable[tuple[str, str]], preview: "Preview
     yield ""
     yield from preview.identification or ["Every model is identified at every class count."]
     yield from (f"In the trial, {error}" for error in preview.errors[:3])
-    yield f"Estimated CPU time: {_duration(preview.cpu_seconds)}, from a trial of {preview.trials} replications."
+    trial = counted(preview.trials, "replication")
+    yield f"Estimated CPU time: {_duration(preview.cpu_seconds)}, from a trial of {trial}."
 
 
 def power_text(results: "PowerResults") -> Iterator[Sheet | str]:
