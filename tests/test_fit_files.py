@@ -181,3 +181,17 @@ def test_the_docs_survey_is_asked_about_as_they_say(cli):
     assert question.count("For a missing value") == 2
     assert "hopeless:Refused" in question
     assert "--missing age:999" in question
+
+
+def test_value_labels_reach_the_sentences_and_the_estimates(cli, tmp_path, data):
+    coded = data.assign(region=data["region"].map({"east": 1, "north": 2, "west": 3}), sex=1 + data.index % 2)
+    labels = {"region": {1: "East", 2: "North", 3: "West"}, "sex": {1: "Male", 2: "Female"}, "u1": {0: "Off", 1: "On"}}
+    pyreadstat.write_sav(coded, tmp_path / "d.sav", variable_value_labels=labels)
+    options = "--class-on=sex,region", "--categorical=region", "--direct=region:u1", "--no-plots"
+    text = said(cli("fit", tmp_path / "d.sav", *OPTIONS, *options, "--out", tmp_path / "out"))
+    assert "numbers from 1 (Male) to 2 (Female)" in text
+    assert "Class on sex (Female against Male), region=2 (North), region=3 (West)." in text
+    assert "Direct effects of region=2 (North) on u1." in text
+    estimates = pd.read_parquet(tmp_path / "out" / "estimates.parquet")
+    assert set(estimates.query("variable == 'u1' and level == '1'")["level_label"]) == {"On"}
+    assert set(estimates.query("covariate == 'region=3'")["covariate_label"]) == {"West"}

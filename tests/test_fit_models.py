@@ -180,3 +180,19 @@ def test_a_newly_registered_family_gets_its_option_titles_and_ratio(tmp_path):
     done = subprocess.run([sys.executable, "-c", NEW_FAMILY, "fit", tmp_path / "d.csv", *options], capture_output=True)
     assert b"Tallies (SE)" in done.stdout, done.stderr
     assert b"tally ratio" in done.stdout
+
+
+def test_a_profile_that_nobody_has_gets_a_remedy_and_no_outcome_mean():
+    rng = np.random.default_rng(0)
+    profile = rng.choice([0, 2, 3], 300)  # nobody has b without a
+    mastered = np.repeat(np.column_stack([profile >= 2, profile == 3]), 6, axis=1)
+    data = pd.DataFrame(1 * (rng.random((300, 12)) < 0.03 + 0.94 * mastered)).add_prefix("u")
+    data["z"] = profile + rng.normal(size=300)
+    options = {"items": "u0-u11", "model": {"attributes": {"a": "u0-u5", "b": "u6-u11"}}, "outcomes": "z", "starts": 4}
+    assert "Try --method two_step" in lcasim.fit(data, **options).chosen.row["problem"]
+
+    results = lcasim.fit(data, **options, method="two_step")
+    means = picked(results.estimates, "outcome_mean")["estimate"]
+    np.testing.assert_allclose(means, [0, np.nan, 2, 3], atol=0.25)
+    assert results.differences["p"].is_valid().to_pylist() == [False, True, True, False, False, True]
+    assert results.tests["p"].to_pylist() == [None]

@@ -163,3 +163,11 @@ def test_an_edited_pilot_study_is_never_replaced(tmp_path):
     lcasim.write_fit(results, tmp_path, plots=False)
     assert (tmp_path / "study.yaml").read_text() == edited
     assert lcasim.load_study(tmp_path / "study-new.yaml").seed == 0
+
+
+def test_correlations_that_a_study_cannot_reach_are_said_to_shrink(pilot, tmp_path, caplog):
+    data = survey(200)
+    data = data.assign(age=data["x"].rank() / 200, old=1 * (data["x"] > 0))  # closer than a normal age could be
+    lcasim.write_fit(lcasim.fit(data, **QUICK, class_on="age,old"), tmp_path, plots=False)
+    assert "correlations are 0.9 times the pilot's" in caplog.text
+    assert "correlations are 0.9 times the pilot's" in (tmp_path / "study.yaml").read_text()

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from fits import picked
+from fits import picked, said
 
 import lcasim
 
@@ -107,5 +107,64 @@ def test_in_long_form_an_indicator_stands_for_all_its_waves_and_covariates_hold_
     options = {"continuous": "y", "id": "id", "time": "wave", **GROWTH}
     effects = picked(lcasim.fit(long, **options, direct="odd:y").estimates, "direct")
     assert effects["variable"].tolist() == ["y_0", "y_1", "y_2", "y_3"]
-    with pytest.raises(lcasim.InputError, match=r"t changes within id .* needs wide form"):
+    with pytest.raises(lcasim.InputError, match=r"t changes within id .* needs one value for each case"):
         lcasim.fit(long, **options, class_on="t")
+    with pytest.raises(lcasim.InputError, match="--direct: t changes over time, so it can affect only the indicators"):
+        lcasim.fit(long, **options, direct="t:linear")
+
+
+def with_stress(wide):
+    """Those who miss the last wave have no stress there either."""
+    stress = np.random.default_rng(1).normal(size=(200, 4)) + 0 * wide.filter(like="y").to_numpy()
+    return wide.assign(
+        **{f"s{k}": stress[:, k] for k in range(4)}, **{f"y{k}": wide[f"y{k}"] + stress[:, k] for k in range(4)}
+    )
+
+
+@pytest.mark.parametrize(("time", "times"), [("wave", [0, 1, 2, 3]), ("t", "t0-t3")])
+def test_a_covariate_that_changes_acts_on_its_own_wave_and_loses_no_dropout(wide, tmp_path, time, times):
+    wide = with_stress(wide)
+    model = {"growth": {"of": "y0-y3", "times": times}, "direct": {f"s{k}": f"y{k}" for k in range(4)}}
+    across = lcasim.fit(wide, continuous="y0-y3", model=model, **GROWTH)
+    filled = lcasim.fit(wide.fillna({"s3": 1.5}), continuous="y0-y3", model=model, **GROWTH)
+    long = pd.wide_to_long(wide, ["y", "t", "s"], "id", "wave").dropna().reset_index()
+    down = lcasim.fit(long, continuous="y", id="id", time=time, direct="s:y", **GROWTH)
+    assert [loglik(down), loglik(across)] == pytest.approx([loglik(filled)] * 2, abs=1e-4)
+    np.testing.assert_allclose(picked(down.estimates, "direct")["estimate"], [1] * 4, atol=0.35)
+
+    lcasim.write_fit(down, tmp_path, plots=False)
+    assert lcasim.load_study(tmp_path / "study.yaml")
+    dropout = wide["y3"].isna().idxmax()
+    predicted = lcasim.predict(tmp_path, long[long["id"] == dropout])["p1"]
+    np.testing.assert_allclose(predicted, [down.posteriors["p1"][dropout].as_py()] * 3, rtol=1e-6)
+
+
+def test_a_wave_that_has_a_value_still_needs_its_covariate(wide):
+    data = with_stress(wide)
+    data.loc[5, "s0"] = np.nan
+    results = lcasim.fit(data, continuous="y0-y3", model={"growth": {"of": "y0-y3"}}, direct="s0:y0", classes=1)
+    assert results.left_out.counts() == {"s0 is missing": 1}
+
+
+def test_a_changing_covariate_of_words_has_one_reference_at_every_wave(wide, tmp_path):
+    long = long_form(wide).assign(
+        odd=lambda own: own["id"] % 2, job=lambda own: np.where(own["t"] % 0.2 < 0.1, "in", "out")
+    )
+    long.loc[(long["wave"] == 0) & (long["id"] % 5 == 0), "job"] = "out"
+    results = lcasim.fit(long, continuous="y", id="id", time="wave", direct="job,odd:y", reference="job=out", **GROWTH)
+    effects = picked(results.estimates, "direct", variable="y_2")
+    assert set(effects["covariate"]) == {"job_2=in", "odd"}
+    lcasim.write_fit(results, tmp_path, plots=False)
+    first_rows = ~long["id"].duplicated().to_numpy()
+    np.testing.assert_allclose(lcasim.predict(tmp_path, long)["p1"].to_numpy()[first_rows], results.posteriors["p1"])
+
+
+def test_long_form_says_what_to_do_about_words_years_and_a_forgotten_time(cli, wide, tmp_path, caplog):
+    long = long_form(wide).assign(year=lambda own: 2010 + own["wave"], visit=lambda own: "v" + own["wave"].astype(str))
+    long.to_csv(tmp_path / "d.csv")
+    command = "fit", tmp_path / "d.csv", "--continuous=y", "--id=id", "--classes=1"
+    assert "list the waves as in --order visit:" in said(cli(*command, "--time=visit", status=2))
+    assert "subtract 2010 from the times" in said(cli(*command, "--time=year"))
+    assert "subtract" not in said(cli(*command, "--time=wave"))
+    assert "rows share 200 values of id" in said(cli(*command)) + caplog.text
+    assert "or YAML such as" in said(cli(*command, "--model=growth", status=2))

@@ -22,6 +22,7 @@ from lcasim.study.naming import Catalogue, expanded
 from lcasim.study.validation import validated
 
 _LARGEST_FILE = 2**20
+_EXAMPLE = '"{growth: {of: y1-y4}}"'
 _COMPARED_KEYS = ("variances", "covariances")  # whose options take lists
 
 
@@ -65,10 +66,13 @@ def model_blocks(request: Request) -> list[Block]:
     sources = [request.model] if isinstance(request.model, str | Path | Mapping) else list(request.model)
     written = [found for number, source in enumerate(sources, 1) for found in _blocks_in(source, f"model{number}")]
     names = [block.name for block, _ in written]
-    for name in (name for name in names if names.count(name) > 1):
-        raise InputError(f"--model: two models are called {name}. Rename one.")
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"--model: two models are called {name}. Rename one.")
+    if not written:
+        written = [(Block(None, Document("the model"), ()), {})]
     variants, blocks = list(_keys_from_options(request)), []
-    for (block, keys), options in product(written or [(Block(None, Document("the model"), ()), {})], variants):
+    for (block, keys), options in product(written, variants):
         if block.name and len(variants) > 1:
             suffixes = [options[key] for key in _COMPARED_KEYS if key in options]
             block = replace(block, name="-".join([block.name, *suffixes]))
@@ -82,7 +86,10 @@ def _blocks_in(source: ModelSource, name: str) -> Iterator[tuple[Block, Any]]:
         document = Document("model", _plain(source))
     elif isinstance(source, Path) or os.path.isfile(source) or not set(source) & set(":{"):  # noqa: PTH113 (any length)
         path = Path(source)
-        document, name, folder = parse(read_text(path, _LARGEST_FILE), str(path)), path.stem, path.parent
+        if not path.suffix and not path.exists():
+            raise InputError(f"--model {source}: there is no such file. Give one, or YAML such as {_EXAMPLE}.")
+        document = parse(read_text(path, _LARGEST_FILE), str(path))
+        name, folder = path.stem, path.parent
     else:
         document = parse(source, "--model")
     if _holds_named_blocks(document.root):
@@ -117,9 +124,11 @@ def _for_long_form(keys: Any) -> Any:
     """There, a growth curve need not name its waves."""
     if not isinstance(keys, dict):
         return keys
-    return {
-        key: {"of": []} | own if key.lower() == "growth" and isinstance(own, dict) else own for key, own in keys.items()
-    }
+    completed = dict(keys)
+    for key, own in keys.items():
+        if key.lower() == "growth" and isinstance(own, dict):
+            completed[key] = {"of": []} | own
+    return completed
 
 
 def _keys_from_options(request: Request) -> Iterator[dict[str, Any]]:
@@ -151,13 +160,14 @@ def _effects(key: str, given: EffectLists) -> dict[str, list[str]]:
 def _combined(block: Block, keys: Any, options: dict[str, Any]) -> Block:
     with block.located():
         section = validated(ModelSection, keys)
-        for key in sorted(section.model_fields_set & {"analyse", "truth"}):
-            raise StudyError((key,), "hooks are for studies. Remove this key.")
+        if hooks := sorted(section.model_fields_set & {"analyse", "truth"}):
+            raise StudyError((hooks[0],), "hooks are for studies. Remove this key.")
     block = replace(block, flagged=tuple(options))
     with block.located():
         from_options = validated(ModelSection, options)
-        for key in (key for key in options if key in section.model_fields_set):
-            if _meaning(own := getattr(section, key)) != _meaning(getattr(from_options, key)):
+        for key in options:
+            own = getattr(section, key)
+            if key in section.model_fields_set and _meaning(own) != _meaning(getattr(from_options, key)):
                 raise StudyError((key,), f"{block.name} says {dump({key: own}, inline=True)}. Remove one of the two.")
     return replace(block, section=section.model_copy(update={key: getattr(from_options, key) for key in options}))
 

@@ -6,6 +6,8 @@ from lcasim.arrays import Floats
 from lcasim.families import FAMILIES
 from lcasim.formulas.graph import total
 from lcasim.inference.solution import Solution
+from lcasim.model.dataset import Dataset
+from lcasim.model.specification import Growth
 
 
 def mean_covariates(solution: Solution) -> Floats:
@@ -13,11 +15,22 @@ def mean_covariates(solution: Solution) -> Floats:
     return (solution.data.weights @ solution.data.covariates / solution.data.weights.sum())[None]
 
 
+def wave_times(data: Dataset, growth: Growth) -> Floats:
+    """(cases, waves), with NaN where a wave is missing."""
+    times = np.empty((len(data), len(growth.waves)))
+    for place, (wave, time) in enumerate(zip(growth.waves, growth.times, strict=True)):
+        times[:, place] = data.values(time) if isinstance(time, str) else time
+        times[np.isnan(data.values(wave)), place] = np.nan
+    return times
+
+
 def expected_values(solution: Solution, name: str, covariates: Floats) -> Floats:
     """(classes, cases): a measure's mean or an item's mean level number, for a case at its class's trait means."""
     mixture = solution.mixture
-    variable, standard = mixture.specification.variables.named[name], mixture.standard_covariates(covariates)
-    family, regressions, rows = FAMILIES[variable.family], mixture.regressions(covariates), []
+    variable = mixture.specification.variables.named[name]
+    family = FAMILIES[variable.family]
+    standard, regressions = mixture.standard_covariates(covariates), mixture.regressions(covariates)
+    rows = []
     for c in solution.order[mixture.specification.wave_of[name]]:
         regression = regressions[c][name]
         shifts = regression.shifts(standard, mixture.parts.traits[c].values(standard))

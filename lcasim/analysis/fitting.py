@@ -9,32 +9,38 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lcasim.analysis.assemble import Assembled, dataset_of, reference_levels
+from lcasim.analysis.assemble import Assembled, reference_levels
 from lcasim.analysis.blocks import Block, model_blocks
 from lcasim.analysis.cases import Exclusions, check_cases, exclusions, lost_in_later_steps
+from lcasim.analysis.long_form import wide_block, widened
 from lcasim.analysis.memberships import check_id
 from lcasim.analysis.request import OPTIONS, Request, one_of
 from lcasim.analysis.results import FitResults, ModelFit, NestedPair
-from lcasim.analysis.roles import mentioned, roles_in
-from lcasim.analysis.waves import wide_block, wide_roles, with_shared_levels
+from lcasim.analysis.roles import Roles, mentioned, roles_in
+from lcasim.analysis.waves import with_shared_levels, with_stand_ins
 from lcasim.arrays import Floats
+from lcasim.data.columns import ReadData
 from lcasim.data.file import open_data
-from lcasim.data.long_form import to_wide
-from lcasim.errors import InputError
+from lcasim.errors import InputError, listing
 from lcasim.estimation.budget import thorough_starts
-from lcasim.inference.estimates import estimates_of
+from lcasim.inference.estimates import Estimates, estimates_of
 from lcasim.inference.solution import Solution
+from lcasim.inference.wald import wald_tests
+from lcasim.labels import Label
 from lcasim.mixture.model import Model
 from lcasim.mixture.nesting import Nesting, nesting
 from lcasim.model.dataset import Dataset
 from lcasim.progress import progress_bar
-from lcasim.selection.comparison import compare_class_counts
+from lcasim.selection.comparison import Candidate, compare_class_counts
 from lcasim.selection.goodness import table_fit
 from lcasim.selection.nested import nested_test
 from lcasim.selection.plan import Plan
 from lcasim.study.naming import Catalogue
 
 MAX_BOOTSTRAP_CASES = 10_000_000
+
+_ONE_CASE = 1.5  # a class with fewer expected cases holds one at most
+_warn = logging.getLogger("lcasim").warning
 
 
 def fit(data: Any, *, progress: bool = False, **options: Any) -> FitResults:
@@ -50,12 +56,14 @@ def fit(data: Any, *, progress: bool = False, **options: Any) -> FitResults:
     plan = request.plan()  # so that a wrong option is refused before a large file is read
     source, blocks = _read(data, request, blocks)
     catalogue = Catalogue(source.data.variables, tuple(source.roles.outcomes), source.columns_for)
-    models = list({model.name: model for model in (one.model(catalogue, plan.classes) for one in blocks)}.values())
+    resolved = [block.model(catalogue, plan.classes) for block in blocks]
+    models = list({model.name: model for model in resolved}.values())  # options that change nothing repeat a model
     counts = [count for model in models for count in model.class_counts(plan.classes)]
     choose = one_of("--choose", str(request.choose), [*plan.selectors, *map(str, counts)])
     if reference and reference > max(counts):
         raise InputError(f"--reference {reference}: no model has so many classes. Give one up to {max(counts)}.")
 
+    source = replace(source, data=with_stand_ins(source.data, [model.whole for model in models]))
     left_out = exclusions(source, [model.first for model in models])
     cases = source.data if left_out.used.all() else source.data.cases(left_out.used)
     _check(source, left_out, cases, models, plan)
@@ -81,22 +89,32 @@ def _read(data: Any, request: Request, blocks: list[Block]) -> tuple[Assembled, 
     check_id(roles.single.get("id"))
     rows, wide = file.read(roles.readings()), None
     if time := roles.single.get("time"):
-        wide = to_wide(rows, roles.single["id"], time, roles.indicators)
-        read, roles = wide.data, wide_roles(roles, wide.waves, wide.time_columns)
-        blocks = [wide_block(one, wide, time) for one in blocks]
+        wide = widened(file, rows, roles, blocks)
+        blocks = [wide_block(file, block, wide, time) for block in blocks]
     else:
-        read = rows = with_shared_levels(file, rows, blocks)
-    references = reference_levels(read, roles, request.reference_levels)
-    dataset = dataset_of(read, roles, references)
-    return Assembled(file, rows, read, roles, references, dataset, wide), blocks
+        rows = with_shared_levels(file, rows, blocks)
+        _note_repeated_ids(rows, roles)
+    references = reference_levels(rows, roles, request.reference_levels)
+    return Assembled.of(file, rows, roles, references, wide), blocks
+
+
+def _note_repeated_ids(rows: ReadData, roles: Roles) -> None:
+    if "id" not in roles.single or "cluster" in roles.single:
+        return
+    ids = rows.columns[roles.single["id"]]
+    if len(ids.numbers) < rows.rows - ids.missing:
+        _warn(
+            f"{rows.rows:,} rows share {len(ids.numbers):,} values of {ids.name}, and each row is fitted as a case of "
+            f"its own. For repeated measures add --time, and for cases that belong together --cluster {ids.name}."
+        )
 
 
 def _check(source: Assembled, left_out: Exclusions, cases: Dataset, models: Sequence[Model], plan: Plan) -> None:
-    warn, total = logging.getLogger("lcasim").warning, f"{len(source.data):,} {'cases' if source.wide else 'rows'}"
+    total = f"{len(source.data):,} {'cases' if source.wide else 'rows'}"
     for reason, count in left_out.counts().items():
-        warn("Left out: %s of %s, where %s.", f"{count:,}", total, reason)
+        _warn("Left out: %s of %s, where %s.", f"{count:,}", total, reason)
     for count in lost_in_later_steps(cases, models):
-        warn("Left out of the later step: %s of %s, where a covariate is missing.", f"{count:,}", total)
+        _warn("Left out of the later step: %s of %s, where a covariate is missing.", f"{count:,}", total)
     for model in models:
         check_cases(source.read.where, cases, model, model.class_counts(plan.classes)[-1])
     if "blrt" in plan.tests and cases.n > MAX_BOOTSTRAP_CASES:
@@ -109,15 +127,45 @@ def _fit_model(model: Model, data: Dataset, plan: Plan, request: Request) -> Ite
     own = data.columns(model.first.variables).usable_cases()
     plan = replace(plan, automatic_starts=thorough_starts(model.first, len(own), "blrt" in plan.tests))
     for candidate in compare_class_counts(model, own, plan, str(request.seed), _by_falling_share):
-        solution, classes = candidate.solution, candidate.fit.classes
-        estimates, tests, problems = candidate.findings(model, data, at_means=True)
-        if solution and estimates is None:  # a later step failed, and the first still stands
+        yield _model_fit(model, candidate, data, request.reference_class)
+
+
+def _model_fit(model: Model, candidate: Candidate, data: Dataset, reference: int | None) -> ModelFit:
+    solution, classes = candidate.solution, candidate.fit.classes
+    estimates, tests, problems = candidate.findings(model, data, at_means=True)
+    goodness = None
+    if solution:
+        if estimates is None:  # a later step failed, and the first still stands
             estimates = estimates_of(solution, at_means=True)
-        if solution and not model.first.attributes and solution.shares.max(axis=0).min() * own.n < 1.5:
+            if model.later and model.later.method != "two_step":
+                problems[-1] += ". Try --method two_step, which does not assign cases to classes"
+        elif model.whole.outcomes and (empty := _empty_classes(solution)):
+            estimates = _without_outcomes(estimates, empty, model.whole.outcomes)
+            tests = wald_tests(estimates, model.whole.variables, model.whole.outcomes)
+            problems.append(f"the outcomes have no estimates in a class of at most one case ({listing(empty)})")
+        if not model.first.attributes and solution.shares.max(axis=0).min() * solution.data.n < _ONE_CASE:
             problems.append("a class holds at most one case, which may be an outlier or an error in the data")
-        goodness = table_fit(solution) if solution else None
-        row = {"model": model.name} | candidate.row(problems) | (goodness._asdict() if goodness else {})
-        yield ModelFit(model, candidate, row, estimates, tests, min(request.reference_class or classes, classes))
+        goodness = table_fit(solution)
+    row = {"model": model.name} | candidate.row(problems) | (goodness._asdict() if goodness else {})
+    return ModelFit(model, candidate, row, estimates, tests, min(reference or classes, classes))
+
+
+def _empty_classes(solution: Solution) -> list[int]:
+    """Their numbers, at the last wave, on which outcomes depend."""
+    cases = solution.by_wave[-1] @ solution.data.frequencies
+    return [c for c, count in enumerate(cases, 1) if count < _ONE_CASE]
+
+
+def _without_outcomes(estimates: Estimates, classes: list[int], outcomes: Sequence[str]) -> Estimates:
+    """In these classes a mean is its starting value or one case's value, with a standard error near 0."""
+
+    def is_unknown(label: Label) -> bool:
+        if label.kind == "outcome_difference" and int(str(label.level)) in classes:
+            return True
+        return label.variable in outcomes and label.class_number in classes
+
+    unknown = np.array([is_unknown(label) for label in estimates.labels])
+    return replace(estimates.without(unknown), fixed=estimates.fixed & ~unknown, at_bound=estimates.at_bound & ~unknown)
 
 
 def _by_falling_share(solution: Solution) -> Floats:

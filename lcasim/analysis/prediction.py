@@ -10,12 +10,13 @@ import pyarrow as pa
 from pydantic import TypeAdapter
 from threadpoolctl import threadpool_limits
 
-from lcasim.analysis.assemble import Assembled, dataset_of
+from lcasim.analysis.assemble import Assembled
 from lcasim.analysis.cases import exclusions
+from lcasim.analysis.long_form import LongForm, widened_like
 from lcasim.analysis.memberships import added_columns, save_classes
 from lcasim.analysis.results import FitResults
 from lcasim.analysis.roles import Roles
-from lcasim.analysis.waves import LongForm, wide_like, wide_roles
+from lcasim.analysis.waves import with_stand_ins
 from lcasim.data.file import DataFile, open_data
 from lcasim.data.options import ReadingOptions, Rules, column_rules
 from lcasim.data.saving import check_target
@@ -60,7 +61,8 @@ class StoredModel:
 
     @property
     def is_whole(self) -> bool:
-        classes, waves = len(self.order[0]) if self.order else 0, max(self.specification.wave_of.values()) + 1
+        classes = len(self.order[0]) if self.order else 0
+        waves = max(self.specification.wave_of.values()) + 1
         return (
             [sorted(own) for own in self.order] == [list(range(classes))] * waves
             and len(self.centres) == len(self.spreads) == len(self.specification.variables.position)
@@ -74,7 +76,8 @@ def stored_model(results: FitResults) -> bytes | None:
         return None
     source, mixture = results.source, solution.mixture
     roles = _roles_for(mixture.specification, source)
-    names, modelled = roles.readings(), {name for name, one in source.rows.columns.items() if one.reading.is_modelled}
+    names = roles.readings()
+    modelled = {name for name, one in source.rows.columns.items() if one.reading.is_modelled}
     rules = column_rules(source.file.options, source.file.header, modelled)
     stored = StoredModel(
         ENGINE.estimator,
@@ -82,7 +85,7 @@ def stored_model(results: FitResults) -> bytes | None:
         {name: rules[name] for name in names},
         {name: levels for name, levels in source.rows.levels.items() if name in names},
         source.references,
-        LongForm.of(source.wide, roles.indicators) if source.wide else None,
+        LongForm.of(source.wide, roles) if source.wide else None,
         mixture.specification,
         mixture.point.tolist(),
         mixture.scales.centres.tolist(),
@@ -105,19 +108,11 @@ def predict(folder: str | Path, data: Any, save: str | Path | None = None, **rea
     stored = _load(Path(folder))
     if save:
         check_target(Path(save), [Path(data)] if isinstance(data, str | Path) else [])
-    roles, wide = stored.roles, None
-    file = open_data(data, [list(roles.readings())], ReadingOptions(**reading))
-    file.options = _with_rules(file, stored.rules, {name for name, one in roles.readings().items() if one.is_modelled})
-    read = rows = file.read(roles.readings(), stored.levels)
-    if stored.long_form:
-        wide = wide_like(stored.long_form, rows, roles.single["id"], roles.single["time"])
-        read, roles = wide.data, wide_roles(roles, wide.waves, wide.time_columns)
-    source = Assembled(file, rows, read, roles, stored.references, dataset_of(read, roles, stored.references), wide)
+    source = _new_cases(stored, data, ReadingOptions(**reading))
     left_out = exclusions(source, [stored.specification])
     if not left_out.used.any():
-        raise InputError(
-            f"{rows.where}: no row can be given a class, as {' or '.join(left_out.counts())}. Check the file."
-        )
+        reasons = " or ".join(left_out.counts())
+        raise InputError(f"{source.rows.where}: no row can be given a class, as {reasons}. Check the file.")
     with threadpool_limits(1):
         solution = stored.solution(source.data.columns(stored.specification.variables).cases(left_out.used))
     if save:
@@ -125,19 +120,29 @@ def predict(folder: str | Path, data: Any, save: str | Path | None = None, **rea
     return pa.table({name: values for name, (_, values) in added_columns(source, solution, left_out).items()})
 
 
+def _new_cases(stored: StoredModel, data: Any, options: ReadingOptions) -> Assembled:
+    readings = stored.roles.readings()
+    file = open_data(data, [list(readings)], options)
+    file.options = _with_rules(file, stored.rules, {name for name, reading in readings.items() if reading.is_modelled})
+    rows = file.read(readings, stored.levels)
+    wide = widened_like(stored.long_form, rows, stored.roles) if stored.long_form else None
+    source = Assembled.of(file, rows, stored.roles, stored.references, wide)
+    return replace(source, data=with_stand_ins(source.data, [stored.specification]))
+
+
 def _roles_for(specification: Specification, source: Assembled) -> Roles:
     """Those that the model needs, in the file's own form."""
     roles, variables = source.roles, specification.variables
     needed = {*variables.named, *(covariate.name for covariate in variables.predictors)}
-    measure_of = {wave: name for name, waves in source.wide.waves.items() for wave in waves} if source.wide else {}
-    single = {option: roles.single[option] for option in ("id", "time") if source.wide}
+    covariates = [source.name_in_file(name) for name in roles.covariates if name in needed]
+    single = {option: roles.single[option] for option in ("id", "time")} if source.wide else {}
     return Roles(
-        {measure_of.get(name, name): family for name, family in roles.families.items() if name in needed},
-        [name for name in roles.covariates if name in needed],
-        [name for name in roles.outcomes if name in needed],
-        [name for name in roles.categorical if name in needed or name in single.values()],
-        {} if source.wide else {name: waves for name, waves in roles.times.items() if name in needed},
-        single,
+        families={source.name_in_file(name): family for name, family in roles.families.items() if name in needed},
+        covariates=list(dict.fromkeys(covariates)),
+        outcomes=[name for name in roles.outcomes if name in needed],
+        categorical=[name for name in roles.categorical if name in (*needed, *covariates, *single.values())],
+        times={} if source.wide else {name: waves for name, waves in roles.times.items() if name in needed},
+        single=single,
     )
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from lcasim.analysis.assemble import Assembled
 from lcasim.analysis.cases import Exclusions
-from lcasim.analysis.memberships import case_columns, membership_columns, save_classes
+from lcasim.analysis.memberships import posterior_tables, save_classes
 from lcasim.analysis.reference import against
 from lcasim.analysis.request import Request
 from lcasim.columns import DATA_FITS, DATA_TESTS, DIFFERENCES, ESTIMATES, PARAMETER
@@ -28,6 +28,7 @@ from lcasim.selection.plan import Plan, column
 from lcasim.selection.residuals import bivariate_residuals
 
 MOST_COVARIANCES = 3000  # estimates, whose matrix grows with the square of this
+_RESIDUALS = pa.schema({"variable": pa.string(), "other": pa.string(), "residual": pa.float64()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,7 @@ class FitResults:
             for entry in self.entries
             for label, value, error in (entry.estimates.rows() if entry.estimates else ())
         ]
-        return pa.Table.from_pylist(rows, ESTIMATES)
+        return _with_value_labels(pa.Table.from_pylist(rows, ESTIMATES), self.source)
 
     @cached_property
     def tests(self) -> pa.Table:
@@ -125,29 +126,21 @@ class FitResults:
 
     def posterior_parts(self) -> Iterator[pa.Table]:
         """The posteriors table, a fit and a wave at a time."""
-        models, cases = [entry.model.first for entry in self.entries], len(self.source.data)
-        attributes = dict.fromkeys(name for one in models if one.attributes for name, _ in one.attributes.items)
-        chances = [f"p{c + 1}" for c in range(max(entry.classes for entry in self.entries))]
-        chances += [f"mastery_{name}" for name in attributes]
-        nothing = {"class": pa.nulls(cases, pa.int64())} | dict.fromkeys(chances, pa.nulls(cases, pa.float64()))
-        naming, reasons = case_columns(self.source), self.left_out.column()
-        for entry in self.entries:
-            for wave in range(len(entry.solution.order) if entry.solution else 1):
-                columns = {"model": pa.repeat(entry.model.name, cases), "classes": pa.repeat(entry.classes, cases)}
-                columns |= naming | ({"wave": pa.repeat(wave + 1, cases)} if any(one.waves for one in models) else {})
-                found = membership_columns(entry.solution, self.left_out.used, wave) if entry.solution else ()
-                yield pa.table(columns | nothing | {name: own for name, _, own in found} | {"left_out": reasons})
+        fits = [(entry.model, entry.classes, entry.solution) for entry in self.entries]
+        return posterior_tables(self.source, self.left_out, fits)
 
     @cached_property
     def residuals(self) -> pa.Table:
         """The chosen model's bivariate residuals, largest first."""
         solution = self.chosen.solution if self.chosen else None
         matrix = bivariate_residuals(solution) if solution else None
-        names = np.array(list(solution.data.variables.named) if solution else (), str)
-        first, second = np.triu_indices(0 if matrix is None else len(matrix), 1)
-        values = np.zeros(0) if matrix is None else matrix[first, second]
+        if solution is None or matrix is None:
+            return _RESIDUALS.empty_table()
+        names = np.array(list(solution.data.variables.named), str)
+        first, second = np.triu_indices(len(matrix), 1)
+        values = matrix[first, second]
         order = np.argsort(-values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
-        return pa.table({"variable": names[first[order]], "other": names[second[order]], "residual": values[order]})
+        return pa.table([names[first[order]], names[second[order]], values[order]], schema=_RESIDUALS)
 
     def save(self, path: str | Path) -> None:
         """Write the input with the chosen model's class and posteriors added.
@@ -168,13 +161,18 @@ class FitResults:
         """The groups of fits whose likelihoods are of the same variables, so that a criterion can compare them."""
         return _grouped(self.entries, lambda entry: entry.model.first.variables.responses)
 
+    def rivals_of(self, entry: ModelFit) -> list[ModelFit]:
+        return next(group for group in self.comparable if entry in group)
+
     def choices(self, selector: str) -> list[ModelFit]:
         """A criterion's choice in each comparable group, or a test's choice for each model."""
         chosen = []
-        for group in self.comparable if selector in CRITERIA else _grouped(self.entries, lambda one: one.model.name):
+        groups = self.comparable if selector in CRITERIA else _grouped(self.entries, lambda entry: entry.model.name)
+        for group in groups:
             values = np.array([[entry.row.get(column(selector)) for entry in group]], float)
             (position,) = self.plan.choose(selector, values, np.array([[entry.row["converged"] for entry in group]]))
-            chosen += [group[position]] if position >= 0 else []
+            if position >= 0:
+                chosen.append(group[position])
         return chosen
 
     @cached_property
@@ -184,8 +182,23 @@ class FitResults:
             left = [entry for entry in self.entries if entry.classes == int(self.choose) and entry.row["converged"]]
         else:
             left = self.choices(self.choose)
-        rivals = next((group for group in self.comparable if left and left[0] in group), [])
-        return min((entry for entry in left if entry in rivals), key=lambda entry: entry.row["bic"], default=None)
+        if not left:
+            return None
+        rivals = self.rivals_of(left[0])
+        return min((entry for entry in left if entry in rivals), key=lambda entry: entry.row["bic"])
+
+
+def _with_value_labels(estimates: pa.Table, source: Assembled) -> pa.Table:
+    """Only if the file has any."""
+    if not any(column.value_labels for column in source.read.columns.values()):
+        return estimates
+    of_levels, of_covariates = [], []
+    for row in estimates.to_pylist():
+        is_class = row["kind"] == "outcome_difference"
+        of_levels.append(None if is_class else source.value_label(row["variable"], row["level"]))
+        of_covariates.append(source.covariate_labels.get(row["covariate"]))
+    estimates = estimates.append_column("level_label", pa.array(of_levels, pa.string()))
+    return estimates.append_column("covariate_label", pa.array(of_covariates, pa.string()))
 
 
 def _label_row(label: Label) -> dict[str, Any]:

@@ -11,11 +11,12 @@ from lcasim.data.lists import Names
 from lcasim.data.options import column_rules
 from lcasim.errors import InputError
 from lcasim.families import FAMILIES
+from lcasim.study.model_block import ModelSection
 
 SINGLE_COLUMNS = {
     "weights": Reading.FREQUENCIES,
     "sampling_weights": Reading.SAMPLING_WEIGHTS,
-    "time": Reading.FIGURES,
+    "time": Reading.OCCASIONS,
     "id": Reading.IDENTIFIERS,
     "cluster": Reading.IDENTIFIERS,
     "strata": Reading.IDENTIFIERS,
@@ -40,13 +41,14 @@ class Roles:
 
     def readings(self) -> dict[str, Reading]:
         found = {name: _reading(family) for name, family in self.families.items()}
-        for names, reading in (
-            (self.times, Reading.TIMES),
-            (self.covariates, Reading.COVARIATE),
-            (self.outcomes, Reading.OUTCOME),
-            *(([name], SINGLE_COLUMNS[option]) for option, name in self.single.items()),
-        ):
-            found |= {name: reading for name in names if name not in found}
+        for name in self.times:
+            found.setdefault(name, Reading.TIMES)
+        for name in self.covariates:
+            found.setdefault(name, Reading.COVARIATE)
+        for name in self.outcomes:
+            found.setdefault(name, Reading.OUTCOME)
+        for option, name in self.single.items():
+            found.setdefault(name, SINGLE_COLUMNS[option])
         for name in self.categorical:
             found[name] = Reading.ORDERED if name == self.single.get("time") else Reading.CATEGORIES
         return found
@@ -62,21 +64,14 @@ def roles_in(file: DataFile, request: Request, blocks: Sequence[Block]) -> Roles
     sections = [block.section for block in blocks]
     by_family = {family: file.resolve(names) for family, names in request.indicators.items()}
     outcomes = file.resolve([text for section in sections for text in section.outcomes])
-    covariates = file.resolve([_undummied(file, text) for section in sections for text in section.covariate_lists()])
+    covariates = covariates_in(file, [text for section in sections for text in section.covariate_lists()])
     single = {option: file.column(name) for option in SINGLE_COLUMNS if (name := getattr(request, option))}
-    times: dict[str, list[str]] = {}
-    for section in sections:
-        if section.growth and section.time_lists() and "time" not in single:
-            columns, waves = file.resolve(section.time_lists()), file.resolve(section.growth.of)
-            for place, name in enumerate(columns):
-                times.setdefault(name, []).extend(waves[place : place + 1])
+    times = {} if "time" in single else _time_columns(file, sections)
 
-    lists = {
-        flag(FAMILIES[family].option): [
-            name for name in names if name not in outcomes or _reading(family) in _OUTCOME_READINGS
-        ]
-        for family, names in by_family.items()
-    }
+    lists = {}
+    for family, names in by_family.items():
+        may_type_outcomes = _reading(family) not in _OUTCOME_READINGS  # as in --outcomes y --counts y
+        lists[flag(FAMILIES[family].option)] = [name for name in names if not (may_type_outcomes and name in outcomes)]
     lists |= {"the covariates": [*covariates, *times], "--outcomes": outcomes}
     _check_one_role_each(lists, single)
     categorical = [one_of("--categorical", name, covariates + outcomes) for name in file.resolve(request.categorical)]
@@ -88,6 +83,21 @@ def roles_in(file: DataFile, request: Request, blocks: Sequence[Block]) -> Roles
         if column_rules(file.options, file.header, ())[time].order:
             return replace(roles, categorical=[*categorical, time])
     return roles
+
+
+def covariates_in(file: DataFile, lists: Sequence[str]) -> list[str]:
+    return file.resolve([_undummied(file, text) for text in lists])
+
+
+def _time_columns(file: DataFile, sections: Sequence[ModelSection]) -> dict[str, list[str]]:
+    """The waves whose own time each column holds."""
+    times: dict[str, list[str]] = {}
+    for section in sections:
+        if section.growth and section.time_lists():
+            waves = file.resolve(section.growth.of)
+            for place, name in enumerate(file.resolve(section.time_lists())):
+                times.setdefault(name, []).extend(waves[place : place + 1])
+    return times
 
 
 def _reading(family: str) -> Reading:
@@ -104,6 +114,7 @@ def _check_one_role_each(lists: dict[str, list[str]], single: dict[str, str]) ->
     """Only the columns of the design can serve twice, as when a stratum is also a covariate."""
     lists = lists | {flag(option): [name] for option, name in single.items() if option not in ("cluster", "strata")}
     role_of: dict[str, str] = {}
-    for option, name in ((option, name) for option, names in lists.items() for name in names):
-        if role_of.setdefault(name, option) != option:
-            raise InputError(f"{name} is in both {role_of[name]} and {option}. Give it one role.")
+    for option, names in lists.items():
+        for name in names:
+            if role_of.setdefault(name, option) != option:
+                raise InputError(f"{name} is in both {role_of[name]} and {option}. Give it one role.")

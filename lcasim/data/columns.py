@@ -24,6 +24,7 @@ class Reading(StrEnum):
     IDENTIFIERS = "identifiers"
     TEXT = "text"  # as IDENTIFIERS, but only an empty cell is missing, and all others stay text
     FIGURES = "figures"  # any numbers, with no question about them
+    OCCASIONS = "occasions"  # FIGURES that give each row's time, in long form
 
     @property
     def is_modelled(self) -> bool:
@@ -34,7 +35,14 @@ class Reading(StrEnum):
         return self in (Reading.CATEGORIES, Reading.ORDERED)
 
 
-_BESIDE_THE_MODEL = (Reading.FREQUENCIES, Reading.SAMPLING_WEIGHTS, Reading.IDENTIFIERS, Reading.TEXT, Reading.FIGURES)
+_BESIDE_THE_MODEL = (
+    Reading.FREQUENCIES,
+    Reading.SAMPLING_WEIGHTS,
+    Reading.IDENTIFIERS,
+    Reading.TEXT,
+    Reading.FIGURES,
+    Reading.OCCASIONS,
+)
 
 
 @dataclass(frozen=True)
@@ -44,7 +52,7 @@ class ReadColumn:
     codes: Integers  # (rows,) the number of each row's level, identifier or distinct value; -1 is missing
     numbers: Floats  # what each code is worth: its own number or, unless all are numbers, its position
     levels: tuple[str, ...] = ()  # of categories, from low to high
-    value_labels: Mapping[str, str] = field(default_factory=dict)  # by level
+    value_labels: Mapping[str, str] = field(default_factory=dict)  # by level, or by a number as text
     identifiers: pa.Array | None = None  # for each code, as the file has it
     blanked: int = 0  # how many of the missing cells held one of the user's codes
 
@@ -75,7 +83,8 @@ class ReadColumn:
             return f"{self.reading}: {listing(map(self.labelled, self.levels))}"
         if self.identifiers is not None or not len(self.numbers):
             return f"{self.reading}: {len(self.numbers):,} distinct"
-        return f"{self.reading} from {self.numbers.min():z.7g} to {self.numbers.max():z.7g}"
+        lowest, highest = (self.labelled(f"{end:z.7g}") for end in (self.numbers.min(), self.numbers.max()))
+        return f"{self.reading} from {lowest} to {highest}"
 
     @property
     def description(self) -> str:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lcasim.arrays import Flags
-from lcasim.data.answers import Answers
+from lcasim.data.answers import Answers, number_text
 from lcasim.data.columns import ReadColumn, Reading
 from lcasim.data.doubts import Doubt, quoted
 from lcasim.data.levels import read_levels, with_units
@@ -17,6 +17,7 @@ from lcasim.data.missing_codes import is_non_answer
 
 _LARGEST_NUMBER = 1e100  # so that squares stay finite
 _LARGEST_COUNT = 1e12
+_ANY_VALUES = (Reading.TEXT, Reading.FIGURES, Reading.OCCASIONS, Reading.TIMES)  # even negative, constant or none
 _warn = logging.getLogger("lcasim").warning
 
 
@@ -36,7 +37,7 @@ def read_column(
         column, doubts = _read_identifiers(answers, reading), []
     else:
         column, doubts = _read_numbers(answers, reading), list(_number_doubts(answers, reading))
-    if earlier is None and not doubts and asked not in (Reading.TEXT, Reading.FIGURES, Reading.TIMES):
+    if earlier is None and not doubts and asked not in _ANY_VALUES:
         doubts = list(_lack_of_variety(column, asked))
     return replace(column, blanked=int(answers.cells.counts[answers.is_blanked].sum())), doubts
 
@@ -58,7 +59,9 @@ def _read_numbers(answers: Answers, reading: Reading) -> ReadColumn:
     values, place = answers.distinct
     code_of_cell = np.full(len(answers.numbers), -1, np.int32)
     code_of_cell[answers.figures] = place
-    return ReadColumn(answers.name, reading, code_of_cell[answers.cells.of_row], values)
+    labelled = values[np.isin(values, [value for value in answers.labels if not isinstance(value, str)])]
+    labels = {number_text(value): answers.labels[value] for value in labelled.tolist()}
+    return ReadColumn(answers.name, reading, code_of_cell[answers.cells.of_row], values, value_labels=labels)
 
 
 def _number_doubts(answers: Answers, reading: Reading) -> Iterator[Doubt]:
@@ -67,7 +70,7 @@ def _number_doubts(answers: Answers, reading: Reading) -> Iterator[Doubt]:
 
     suspects = []
     if len(answers.words):
-        yield answers.missing_doubt(answers.words, "which is not a number", "Otherwise correct it.")
+        yield _words_doubt(answers, reading)
     if reading.is_modelled and not answers.rules.keep:
         suspects = [cell for cell in answers.suspects(is_scale=False) if np.isfinite(answers.numbers[cell])]
     if suspects:
@@ -76,12 +79,24 @@ def _number_doubts(answers: Answers, reading: Reading) -> Iterator[Doubt]:
     numbers, is_whole = answers.numbers[answers.figures], reading in (Reading.COUNTS, Reading.FREQUENCIES)
     if huge := cells_where(np.abs(numbers) > (_LARGEST_COUNT if is_whole else _LARGEST_NUMBER)):
         yield answers.missing_doubt(huge, "which is too large", "Otherwise rescale it.")
-    if reading not in (Reading.NUMBERS, Reading.FIGURES, Reading.TIMES) and (negative := cells_where(numbers < 0)):
+    if reading not in (Reading.NUMBERS, *_ANY_VALUES) and (negative := cells_where(numbers < 0)):
         yield answers.missing_doubt(negative, f"but {reading} are never negative", "Otherwise correct it.")
     if is_whole and (broken := cells_where(numbers % 1 > 0)):
         option = "--continuous" if reading is Reading.COUNTS else "--sampling-weights"
         finding = f"{quoted([answers.text(broken[0])])}, but {reading} are whole numbers"
         yield Doubt(finding, f"Correct it, or use {option} {{columns}}.", broken[:1])
+
+
+def _words_doubt(answers: Answers, reading: Reading) -> Doubt:
+    """A few words among numbers may be missing values. A column of words or dates needs another remedy."""
+    first = answers.words[:1]
+    finding = f"{quoted([answers.text(first[0])])}, which is not a number"
+    if reading is Reading.OCCASIONS and not is_non_answer(answers.text(first[0])):
+        remedy = "Give numbers, such as years since the start, or list the waves as in --order {codes}."
+        return Doubt(finding, remedy, first, ["first", "second", "third"])
+    if not len(answers.figures):
+        return Doubt(finding, f"It holds only words, so recode them as {reading} or give it another role.", first)
+    return answers.missing_doubt(answers.words, "which is not a number", "Otherwise correct it.")
 
 
 def _read_identifiers(answers: Answers, reading: Reading) -> ReadColumn:

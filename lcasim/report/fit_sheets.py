@@ -5,7 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
+from lcasim.analysis.assemble import Assembled
 from lcasim.analysis.cases import lost_in_later_steps
+from lcasim.analysis.expected import wave_times
 from lcasim.analysis.results import FitResults, ModelFit
 from lcasim.errors import listing
 from lcasim.families import FAMILIES
@@ -54,10 +58,9 @@ def fit_sections(results: FitResults) -> list[Section]:
                 Section("effects", "Effects and tests", [*effects]),
             ]
         sections.append(Section("residuals", "Residuals", [_residual_sheet(results)]))
-    filled = (
-        one._replace(parts=[part for part in one.parts if isinstance(part, str) or part.rows]) for one in sections
-    )
-    return [section for section in filled if section.parts]
+    for section in sections:
+        section.parts[:] = [part for part in section.parts if isinstance(part, str) or part.rows]
+    return [section for section in sections if section.parts]
 
 
 def sheets_in(sections: list[Section]) -> list[Sheet]:
@@ -67,40 +70,62 @@ def sheets_in(sections: list[Section]) -> list[Sheet]:
 def fit_report(results: FitResults) -> Iterator[Sheet | str]:
     """For the terminal."""
     for section in fit_sections(results):
-        for before, part in zip([None, *section.parts], section.parts, strict=False):
-            gap = "" if isinstance(before, str) else "\n"
-            yield gap + textwrap.fill(part, PROSE_WIDTH, break_on_hyphens=False) if isinstance(part, str) else part
+        after_prose = False
+        for part in section.parts:
+            if isinstance(part, str):
+                gap = "" if after_prose else "\n"
+                yield gap + textwrap.fill(part, PROSE_WIDTH, break_on_hyphens=False)
+            else:
+                yield part
+            after_prose = isinstance(part, str)
 
 
 def _models(results: FitResults) -> Iterator[str]:
     if results.has_several_models and results.request.model:
         for name, model in {entry.model.name: entry.model for entry in results.entries}.items():
-            yield f"{name}: {_described(model)}"
+            yield f"{name}: {_described(model, results.source)}"
 
 
-def _described(model: Model) -> str:
+def _described(model: Model, source: Assembled) -> str:
     indicators = (model.whole.variables.named[name] for name in model.whole.indicators)
     nouns = Counter(FAMILIES[variable.family].noun(variable) for variable in indicators)
     counts = listing(f"{count} {noun}" for noun, count in nouns.items())
-    return " ".join([f"Indicators: {counts}.", *describe_model(model)])
+    return " ".join([f"Indicators: {counts}.", *describe_model(model, source.covariate_text)])
 
 
 def _model_sentences(results: FitResults, chosen: ModelFit, solution: Solution) -> Iterator[str]:
-    model, reason = chosen.model, "as asked" if results.choose.isdecimal() else f"by {results.choose.upper()}"
-    yield f"{'Fitted' if len(results.entries) == 1 else f'Chosen {reason}'}: {fit_name(results, chosen)}."
-    if chosen.row["problem"] and len(results.entries) > 1:
-        yield f"! It has a problem: {chosen.row['problem']}."
-    yield _described(model)
+    model, name = chosen.model, fit_name(results, chosen)
+    if len(results.entries) == 1:
+        yield f"Fitted: {name}."
+    else:
+        reason = "as asked" if results.choose.isdecimal() else f"by {results.choose.upper()}"
+        yield f"Chosen {reason}: {name}."
+        if chosen.row["problem"]:
+            yield f"! It has a problem: {chosen.row['problem']}."
+    yield _described(model, results.source)
+    yield from _far_origin(solution)
     if model.later:
-        lost = lost_in_later_steps(results.source.data.cases(results.left_out.used), [model])
-        yield "The class counts are compared in step 1, and the later step does not change the classes." + "".join(
-            f" It leaves out {counted(count, 'row')} where a covariate is missing." for count in lost
-        )
+        sentences = ["The class counts are compared in step 1, and the later step does not change the classes."]
+        for count in lost_in_later_steps(results.source.data.cases(results.left_out.used), [model]):
+            sentences.append(f"It leaves out {counted(count, 'row')} where a covariate is missing.")
+        yield " ".join(sentences)
     elif model.whole.outcomes or model.whole.class_on:
         others = "outcomes" if model.whole.outcomes else "covariates"
         yield f"Fitted in one step (one_step), so the {others} help to define the classes."
     if model.first.free_cells() is not None:
         yield from _table_fit(chosen, solution)
+
+
+def _far_origin(solution: Solution) -> Iterator[str]:
+    """With calendar years or ages as times, the intercept describes a moment that nobody was seen at."""
+    if growth := solution.mixture.specification.traits.growth:
+        times = wave_times(solution.data, growth)
+        first, last = np.nanmin(times), np.nanmax(times)
+        if first > last - first:
+            yield (
+                f"The intercept is the curve's height at time 0, far before the times from {first:g} to {last:g}. "
+                f"To have it at the start, subtract {first:g} from the times."
+            )
 
 
 def _table_fit(chosen: ModelFit, solution: Solution) -> Iterator[str]:
@@ -122,6 +147,7 @@ def _table_fit(chosen: ModelFit, solution: Solution) -> Iterator[str]:
 
 def _residual_sheet(results: FitResults) -> Sheet:
     note = "Chi-square over its degrees of freedom. A value over about 4 suggests dependence within classes."
-    note += " A survey's design inflates them, so compare them only with each other." * results.request.has_design
+    if results.request.has_design:
+        note += " A survey's design inflates them, so compare them only with each other."
     sheet = Sheet("residuals", "Largest bivariate residuals", ["variable", "other"], note)
     return listed(sheet, results.residuals.slice(0, _MOST_RESIDUALS).to_pylist(), figures({"residual": 2}))

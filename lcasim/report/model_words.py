@@ -1,6 +1,6 @@
 """A model in words."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from lcasim.errors import listing
 from lcasim.families import FAMILIES
@@ -19,17 +19,17 @@ _METHODS = {
 _RULES = {"lcdm": "the LCDM", "dina": "DINA", "dino": "DINO", "additive": "additive effects"}
 
 
-def describe_model(model: Model) -> Iterator[str]:
+def describe_model(model: Model, covariate_text: Callable[[str], str] = str) -> Iterator[str]:
     whole = model.whole
     yield from describe_structure(whole)
     if not whole.variables.covariates:
         yield "No covariates."
     if whole.class_on:
-        yield f"Class on {listing(whole.class_on)}."
+        yield f"Class on {listing(map(covariate_text, whole.class_on))}."
     if whole.waves and whole.waves.transitions_on:
-        yield f"Transitions on {listing(whole.waves.transitions_on)}."
-    yield from _effects("Direct effects", whole.direct, whole)
-    yield from _effects("Slopes by class", whole.slopes, whole)
+        yield f"Transitions on {listing(map(covariate_text, whole.waves.transitions_on))}."
+    yield from _effects("Direct effects", whole.direct, whole, covariate_text)
+    yield from _effects("Slopes by class", whole.slopes, whole, covariate_text)
     if whole.outcomes:
         yield f"Outcomes: {listing(whole.outcomes)}."
     if any(FAMILIES[whole.variables.named[name].family].linear for name in whole.indicators):
@@ -96,7 +96,10 @@ def _sharing(specification: Specification) -> Iterator[str]:
         yield f"{waves.measurement.capitalize()} measurement and {waves.transitions} transitions."
 
 
-def _effects(title: str, effects: Effects, specification: Specification) -> Iterator[str]:
+def _effects(
+    title: str, effects: Effects, specification: Specification, covariate_text: Callable[[str], str]
+) -> Iterator[str]:
     for covariate in dict.fromkeys(covariate for covariate, _ in effects):
         targets = [*specification.variables.named, *specification.traits.indicators]
-        yield f"{title} of {covariate} on {listing(name for name in targets if (covariate, name) in effects)}."
+        affected = listing(name for name in targets if (covariate, name) in effects)
+        yield f"{title} of {covariate_text(covariate)} on {affected}."

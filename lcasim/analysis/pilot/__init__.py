@@ -30,6 +30,7 @@ _MOST_TRIES, _MOST_NUMBERS = 200, 50_000
 _SHRINKING = (1, 0.999, 0.99, 0.95, 0.9, 0.8, 0.6, 0.3, 0)  # of covariates' correlations that no copula reaches
 
 _HEAD = "# The model that `lcasim fit` chose, as a population. Its cases are a simple random sample.\n"
+_SHRUNK = "The covariates' correlations are {:g} times the pilot's, which a study's normal copula cannot reach."
 _PILOT = "# Populations that the pilot could also have come from, for `lcasim power`. Each replaces keys above.\n"
 
 
@@ -61,12 +62,17 @@ class _Pilot:
     def text(self) -> str:
         values = dict(zip(self._estimates.labels, self._estimates.values.tolist(), strict=True))
         estimated = self._estimated(values)
-        keys, population = self._with_correlations(_merged(_merged(self._given, estimated), self._observed.missing()))
+        keys = _merged(_merged(self._given, estimated), self._observed.missing())
+        keys, population, shrinkage = self._with_correlations(keys)
+        head = _HEAD
+        if shrinkage < 1:
+            logging.getLogger("lcasim").warning("In the study file: %s", _SHRUNK.format(shrinkage))
+            head += f"# {_SHRUNK.format(shrinkage)}\n"
         block = model_block(self._model, self._names, population.variables)
-        text = _HEAD + dump({"name": "pilot", "population": keys, "models": {"fitted": block}}) + "\n"
-        drawn = (
-            list(islice(self._populations(), POPULATIONS)) if POPULATIONS * _size(estimated) <= _MOST_NUMBERS else []
-        )
+        text = head + dump({"name": "pilot", "population": keys, "models": {"fitted": block}}) + "\n"
+        if POPULATIONS * _size(estimated) > _MOST_NUMBERS:
+            return text
+        drawn = list(islice(self._populations(), POPULATIONS))
         if len(drawn) < POPULATIONS:
             return text
         written = {key: value for key, value in parse(text, "").root["population"].items() if key != "n"}
@@ -76,13 +82,14 @@ class _Pilot:
     def _estimated(self, values: Mapping[Label, float]) -> dict[str, Any]:
         return EstimatedKeys(self._model.whole, self._solution.mixture.structure, values, self._names).population()
 
-    def _with_correlations(self, keys: dict[str, Any]) -> tuple[dict[str, Any], Population]:
+    def _with_correlations(self, keys: dict[str, Any]) -> tuple[dict[str, Any], Population, float]:
+        """Also returns the factor by which they had to shrink."""
         correlations, fault = dict(self._observed.correlations()), None
         for factor in _SHRINKING if correlations else _SHRINKING[:1]:
             shrunk = {pair: round(float(factor * value), 4) for pair, value in correlations.items()}
             try:
                 whole = _merged(keys, {"correlations": shrunk} if shrunk else {})
-                return whole, _resolved(whole)
+                return whole, _resolved(whole), factor
             except StudyError as error:
                 fault = error
         raise StudyError((), f"no population has the chosen fit's estimates ({str(fault).partition('. ')[0]})")
@@ -108,11 +115,11 @@ def _drawn_estimates(solution: Solution, estimates: Estimates) -> Iterator[dict[
         move = spreads * (axes @ (np.sqrt(sizes.clip(0)) * rng.standard_normal(len(sizes))))
         point = solution.mixture.point.copy()
         point[information.interior] += move[: len(information.interior)]
-        first = zip(readout.labels, readout.figures(solution, False, point).values.tolist(), strict=True)
-        linear = zip(estimates.labels, (estimates.values + estimates.jacobian @ move).tolist(), strict=True)
-        yield dict(linear) | {
-            label: own for label, own in first if not (has_later_step and label.kind.startswith("class_"))
-        }
+        drawn = dict(zip(estimates.labels, (estimates.values + estimates.jacobian @ move).tolist(), strict=True))
+        for label, value in zip(readout.labels, readout.figures(solution, False, point).values.tolist(), strict=True):
+            if not (has_later_step and label.kind.startswith("class_")):
+                drawn[label] = value
+        yield drawn
 
 
 def _resolved(keys: dict[str, Any]) -> Population:
