@@ -188,7 +188,7 @@ def test_a_path_a_table_and_a_frame_give_one_fit(tmp_path, frame):
         ({"model": "{grwth: {of: u1-u3}}"}, "grwth: unknown key. Did you mean growth"),
         ({"model": "{a: {class_on: x, varances: equal}}"}, "a.varances: unknown key"),
         ({"model": "nowhere.yaml"}, "nowhere.yaml: No such file"),
-        ({"model": "[x]"}, r"\[x\]: No such file"),
+        ({"model": "[x]"}, r"\[x\]: there is no such file"),
         ({"model": ["{a: {}}", "{a: {}}"]}, "two models are called a"),
         ({"model": {"class_on": "x"}, "class_on": "g"}, r"--class-on: model1 says \{class_on: \[x\]\}"),
         ({"model": {"analyse": "f"}}, "hooks are for studies"),

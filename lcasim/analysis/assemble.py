@@ -68,7 +68,7 @@ class Assembled:
     @cached_property
     def covariate_labels(self) -> dict[str, str]:
         """A dummy's value label or, for a number such as 1 and 2 for sex, the two labels that its effect compares."""
-        found = {}
+        found: dict[str, str] = {}
         for name in self.roles.covariates:
             column = self.read.columns[name]
             if column.levels:

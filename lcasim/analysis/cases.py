@@ -33,7 +33,8 @@ class Exclusions(NamedTuple):
 
 def exclusions(source: Assembled, specifications: Sequence[Specification]) -> Exclusions:
     """Models are compared on the cases that all of them can use."""
-    reasons, reason_of = list[str](), np.full(len(source.data), -1)
+    reasons: list[str] = []
+    reason_of = np.full(len(source.data), -1)
     for reason, cases in _reasons(source, specifications):
         if reason not in reasons:
             reasons.append(reason)
@@ -61,7 +62,8 @@ def lost_in_later_steps(data: Dataset, models: Sequence[Model]) -> list[int]:
 
 def check_cases(where: str, data: Dataset, model: Model, classes: int) -> None:
     """Refuses data on which a step cannot be fitted."""
-    for specification in [model.first, model.later.specification] if model.later else [model.first]:
+    steps = [model.first, model.later.specification] if model.later else [model.first]
+    for specification in steps:
         own = data.columns(specification.variables)
         own = own.cases(own.has_covariates)
         if own.n <= classes or not own.weights.any():
@@ -80,7 +82,9 @@ def _covariate_sets(specification: Specification) -> set[tuple[str, ...]]:
     """Those that stand together in one regression."""
     targets = [*specification.variables.named, *specification.traits.indicators]
     sets = {specification.class_on, *(tuple(specification.covariates_of(target)) for target in targets)}
-    return (sets | {specification.waves.transitions_on if specification.waves else ()}) - {()}
+    if specification.waves:
+        sets.add(specification.waves.transitions_on)
+    return sets - {()}
 
 
 def _check_covariates(where: str, data: Dataset) -> None:

@@ -19,8 +19,8 @@ def wave_times(data: Dataset, growth: Growth) -> Floats:
     """(cases, waves), with NaN where a wave is missing."""
     times = np.empty((len(data), len(growth.waves)))
     for place, (wave, time) in enumerate(zip(growth.waves, growth.times, strict=True)):
-        times[:, place] = data.values(time) if isinstance(time, str) else time
-        times[np.isnan(data.values(wave)), place] = np.nan
+        own = data.values(time) if isinstance(time, str) else np.full(len(data), time)
+        times[:, place] = np.where(np.isnan(data.values(wave)), np.nan, own)
     return times
 
 

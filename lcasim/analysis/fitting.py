@@ -14,32 +14,28 @@ from lcasim.analysis.blocks import Block, model_blocks
 from lcasim.analysis.cases import Exclusions, check_cases, exclusions, lost_in_later_steps
 from lcasim.analysis.long_form import wide_block, widened
 from lcasim.analysis.memberships import check_id
+from lcasim.analysis.model_fit import ModelFit, model_fit
 from lcasim.analysis.request import OPTIONS, Request, one_of
-from lcasim.analysis.results import FitResults, ModelFit, NestedPair
+from lcasim.analysis.results import FitResults, NestedPair
 from lcasim.analysis.roles import Roles, mentioned, roles_in
 from lcasim.analysis.waves import with_shared_levels, with_stand_ins
 from lcasim.arrays import Floats
 from lcasim.data.columns import ReadData
 from lcasim.data.file import open_data
-from lcasim.errors import InputError, listing
+from lcasim.errors import InputError
 from lcasim.estimation.budget import thorough_starts
-from lcasim.inference.estimates import Estimates, estimates_of
 from lcasim.inference.solution import Solution
-from lcasim.inference.wald import wald_tests
-from lcasim.labels import Label
 from lcasim.mixture.model import Model
 from lcasim.mixture.nesting import Nesting, nesting
 from lcasim.model.dataset import Dataset
 from lcasim.progress import progress_bar
-from lcasim.selection.comparison import Candidate, compare_class_counts
-from lcasim.selection.goodness import table_fit
+from lcasim.selection.comparison import compare_class_counts
 from lcasim.selection.nested import nested_test
 from lcasim.selection.plan import Plan
 from lcasim.study.naming import Catalogue
 
 MAX_BOOTSTRAP_CASES = 10_000_000
 
-_ONE_CASE = 1.5  # a class with fewer expected cases holds one at most
 _warn = logging.getLogger("lcasim").warning
 
 
@@ -127,45 +123,7 @@ def _fit_model(model: Model, data: Dataset, plan: Plan, request: Request) -> Ite
     own = data.columns(model.first.variables).usable_cases()
     plan = replace(plan, automatic_starts=thorough_starts(model.first, len(own), "blrt" in plan.tests))
     for candidate in compare_class_counts(model, own, plan, str(request.seed), _by_falling_share):
-        yield _model_fit(model, candidate, data, request.reference_class)
-
-
-def _model_fit(model: Model, candidate: Candidate, data: Dataset, reference: int | None) -> ModelFit:
-    solution, classes = candidate.solution, candidate.fit.classes
-    estimates, tests, problems = candidate.findings(model, data, at_means=True)
-    goodness = None
-    if solution:
-        if estimates is None:  # a later step failed, and the first still stands
-            estimates = estimates_of(solution, at_means=True)
-            if model.later and model.later.method != "two_step":
-                problems[-1] += ". Try --method two_step, which does not assign cases to classes"
-        elif model.whole.outcomes and (empty := _empty_classes(solution)):
-            estimates = _without_outcomes(estimates, empty, model.whole.outcomes)
-            tests = wald_tests(estimates, model.whole.variables, model.whole.outcomes)
-            problems.append(f"the outcomes have no estimates in a class of at most one case ({listing(empty)})")
-        if not model.first.attributes and solution.shares.max(axis=0).min() * solution.data.n < _ONE_CASE:
-            problems.append("a class holds at most one case, which may be an outlier or an error in the data")
-        goodness = table_fit(solution)
-    row = {"model": model.name} | candidate.row(problems) | (goodness._asdict() if goodness else {})
-    return ModelFit(model, candidate, row, estimates, tests, min(reference or classes, classes))
-
-
-def _empty_classes(solution: Solution) -> list[int]:
-    """Their numbers, at the last wave, on which outcomes depend."""
-    cases = solution.by_wave[-1] @ solution.data.frequencies
-    return [c for c, count in enumerate(cases, 1) if count < _ONE_CASE]
-
-
-def _without_outcomes(estimates: Estimates, classes: list[int], outcomes: Sequence[str]) -> Estimates:
-    """In these classes a mean is its starting value or one case's value, with a standard error near 0."""
-
-    def is_unknown(label: Label) -> bool:
-        if label.kind == "outcome_difference" and int(str(label.level)) in classes:
-            return True
-        return label.variable in outcomes and label.class_number in classes
-
-    unknown = np.array([is_unknown(label) for label in estimates.labels])
-    return replace(estimates.without(unknown), fixed=estimates.fixed & ~unknown, at_bound=estimates.at_bound & ~unknown)
+        yield model_fit(model, candidate, data, request.reference_class)
 
 
 def _by_falling_share(solution: Solution) -> Floats:

@@ -13,7 +13,7 @@ def against(estimates: Estimates, reference: int) -> Estimates:
     row_of = {label: row for row, label in enumerate(estimates.labels)}
     nought = len(row_of)  # a row of zeros, for the last class's logits and for figures that stay as they are
     labels: list[Label] = []
-    pairs = []
+    pairs = []  # the row of each new figure, and the row to subtract from it
     for row, label in enumerate(estimates.labels):
         if label.kind in _AGAINST_THE_LAST and label.class_number:
             moved = label._replace(class_number=label.class_number + (label.class_number >= reference))
@@ -26,7 +26,8 @@ def against(estimates: Estimates, reference: int) -> Estimates:
     values, errors = np.append(estimates.values, 0), np.append(estimates.errors, np.nan)
     at_bound, fixed = np.append(estimates.at_bound, False), np.append(estimates.fixed, True)
     jacobian = np.pad(estimates.jacobian, ((0, 1), (0, 0)))
-    jacobian, is_known = jacobian[plus] - jacobian[minus], fixed | ~np.isnan(errors)
+    jacobian = jacobian[plus] - jacobian[minus]
+    is_known = fixed | ~np.isnan(errors)
 
     changed = minus != nought
     variances = ((jacobian[changed] @ estimates.parameter_covariance) * jacobian[changed]).sum(axis=1)

@@ -76,8 +76,9 @@ class Request:
     def of(cls, given: Mapping[str, Any]) -> "Request":
         """From keyword arguments. None stands for the default."""
         reading = [one.name for one in fields(ReadingOptions)]
-        for name in (name for name in given if name not in (*OPTIONS, *reading)):
-            raise InputError(f"There is no option {name}. {suggestion(name, [*OPTIONS, *reading])}")
+        for name in given:
+            if name not in (*OPTIONS, *reading):
+                raise InputError(f"There is no option {name}. {suggestion(name, [*OPTIONS, *reading])}")
         rest = {name: value for name, value in given.items() if value is not None}
         indicators = {family.name: rest.pop(family.option, ()) for family in FAMILIES.values()}
         if not any(text.strip() for names in indicators.values() for text in arguments(names)):
@@ -101,7 +102,8 @@ class Request:
         return int(given[0]) if given else None
 
     def plan(self) -> Plan:
-        classes, tests = self._class_counts(), [one_of("--tests", name, TESTS) for name in words("--tests", self.tests)]
+        classes = self._class_counts()
+        tests = [one_of("--tests", name, TESTS) for name in words("--tests", self.tests)]
         if tests and self.has_design:
             raise InputError(
                 f"--tests {listing(tests)}: the LMR and bootstrap tests take cases to be independent and equally "

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,16 +12,11 @@ import pyarrow as pa
 from lcasim.analysis.assemble import Assembled
 from lcasim.analysis.cases import Exclusions
 from lcasim.analysis.memberships import posterior_tables, save_classes
-from lcasim.analysis.reference import against
+from lcasim.analysis.model_fit import ModelFit, label_row
 from lcasim.analysis.request import Request
 from lcasim.columns import DATA_FITS, DATA_TESTS, DIFFERENCES, ESTIMATES, PARAMETER
 from lcasim.errors import LcasimError
-from lcasim.inference.estimates import Estimates
-from lcasim.inference.solution import Solution
-from lcasim.inference.wald import TestResult, pairwise_differences
-from lcasim.labels import Label
-from lcasim.mixture.model import Model
-from lcasim.selection.comparison import Candidate
+from lcasim.inference.wald import pairwise_differences
 from lcasim.selection.criteria import CRITERIA
 from lcasim.selection.nested import NestedResult
 from lcasim.selection.plan import Plan, column
@@ -29,33 +24,6 @@ from lcasim.selection.residuals import bivariate_residuals
 
 MOST_COVARIANCES = 3000  # estimates, whose matrix grows with the square of this
 _RESIDUALS = pa.schema({"variable": pa.string(), "other": pa.string(), "residual": pa.float64()})
-
-
-@dataclass(frozen=True, eq=False)
-class ModelFit:
-    model: Model
-    candidate: Candidate
-    row: dict[str, Any]  # of the fits table
-    against_last: Estimates | None
-    tests: list[TestResult]
-    reference: int  # the class that effects on class are against
-
-    @property
-    def classes(self) -> int:
-        return self.row["classes"]
-
-    @property
-    def solution(self) -> Solution | None:
-        return self.candidate.solution
-
-    @cached_property
-    def estimates(self) -> Estimates | None:
-        found = self.against_last
-        return against(found, self.reference) if found and self.reference < self.classes else found
-
-    def table_row(self, label: Label, **figures: float) -> dict[str, Any]:
-        known = {name: None if np.isnan(value) else value for name, value in figures.items()}
-        return {"model": self.model.name, "classes": self.classes} | _label_row(label) | known
 
 
 class NestedPair(NamedTuple):
@@ -116,7 +84,7 @@ class FitResults:
             return pa.schema(PARAMETER).empty_table()
         matrix = estimates.covariance(rows)
         np.fill_diagonal(matrix, estimates.errors[rows] ** 2)  # shares also carry the covariates' sampling error
-        labels = pa.Table.from_pylist([_label_row(estimates.labels[row]) for row in rows], pa.schema(PARAMETER))
+        labels = pa.Table.from_pylist([label_row(estimates.labels[row]) for row in rows], pa.schema(PARAMETER))
         names = [*labels.column_names, *(f"e{number}" for number in range(1, len(rows) + 1))]
         return pa.table([*labels.columns, *matrix], names)
 
@@ -199,10 +167,6 @@ def _with_value_labels(estimates: pa.Table, source: Assembled) -> pa.Table:
         of_covariates.append(source.covariate_labels.get(row["covariate"]))
     estimates = estimates.append_column("level_label", pa.array(of_levels, pa.string()))
     return estimates.append_column("covariate_label", pa.array(of_covariates, pa.string()))
-
-
-def _label_row(label: Label) -> dict[str, Any]:
-    return {field.name: part for field, part in zip(PARAMETER, label, strict=True)}
 
 
 def _grouped(entries: Sequence[ModelFit], key: Callable[[ModelFit], Hashable]) -> list[list[ModelFit]]:

@@ -1,5 +1,6 @@
 """A column as its distinct cells, and their reading as numbers."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -39,7 +40,8 @@ class Cells:
         """Raises an ArrowException for a type that is neither text nor number."""
         if isinstance(values, list) and len(set(map(type, values)) - {type(None)}) > 1:
             return cls._of_mixed(values)
-        array, declared, is_ordered = as_arrow(values), [], False
+        array = as_arrow(values)
+        declared, is_ordered = [], False
         if pa.types.is_dictionary(array.type):
             whole = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
             declared, is_ordered = whole.dictionary.cast(pa.string()).to_pylist(), array.type.ordered
@@ -57,7 +59,7 @@ class Cells:
     @classmethod
     def _of_mixed(cls, values: list[object]) -> "Cells":
         places: dict[object, int] = {}
-        keys = (cell if isinstance(cell, float) and cell == cell else cell_text(cell) for cell in values)
+        keys = (cell if isinstance(cell, float) and not math.isnan(cell) else cell_text(cell) for cell in values)
         of_row = np.array([places.setdefault(key, len(places)) for key in keys], np.int64)
         stored = np.array([key if isinstance(key, float) else np.nan for key in places])
         return cls(pa.array(map(cell_text, places), pa.string()), stored, of_row)
@@ -145,7 +147,9 @@ class Cells:
     def evident_decimal(self) -> Decimal | None:
         """The mark under which more of the cells are numbers."""
         lead = np.isnan(self.numbers(",")).sum() - np.isnan(self.numbers(".")).sum()
-        return "." if lead > 0 else "," if lead < 0 else None
+        if lead == 0:
+            return None
+        return "." if lead > 0 else ","
 
 
 def _floats(numbers: pa.Array) -> Floats:

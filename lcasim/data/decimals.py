@@ -18,10 +18,13 @@ def decimal_marks(columns: Mapping[str, Cells], likely: Decimal) -> dict[str, tu
     ticked = {name for name, cells in columns.items() if cells.has_commas and _may_be_ticks(cells, likely)}
     shown = {cells.evident_decimal for name, cells in columns.items() if name not in ticked} - {None}
     of_file = shown.pop() if len(shown) == 1 else None
-    return {
-        name: (".", _ticks_doubt(cells)) if name in ticked and of_file != "," else _mark(cells, of_file, likely)
-        for name, cells in columns.items()
-    }
+    marks: dict[str, tuple[Decimal, Doubt | None]] = {}
+    for name, cells in columns.items():
+        if name in ticked and of_file != ",":
+            marks[name] = ".", _ticks_doubt(cells)
+        else:
+            marks[name] = _mark(cells, of_file, likely)
+    return marks
 
 
 def _mark(cells: Cells, of_file: Decimal | None, likely: Decimal) -> tuple[Decimal, Doubt | None]:

@@ -34,19 +34,24 @@ def open_delimited(path: Path, mentions: MentionCounter, names: Sequence[str]) -
     widths = {mark: len(header.names) for mark, header in headers.items()}
     widths[" "] = min(widths[" "], 2)  # names hold spaces more often than the other marks
     separator = max(headers, key=lambda mark: (headers[mark].matches, widths[mark]))
-    if wrapped := bool(names) and not headers[separator].matches:
+    wrapped = bool(names) and not headers[separator].matches
+    if wrapped:
         separator = max(tops, key=lambda mark: sum(len(cells) for _, cells in tops[mark]))
     header = Header(0, 0, list(names)) if wrapped else headers[separator]
     if not header.names or not text.strip():
         raise InputError(f"{path}: the file is empty. Check the path.")
-    body = [(line, cells) for line, cells in tops[separator] if line > header.line]
-    if not names:  # a name may hold line breaks
-        own = next(cells for line, cells in tops[separator] if line == header.line)
-        header = header._replace(line=header.line + len(re.findall(r"\r\n?|\n", " ".join(own))))
-    if not names and _has_row_names([cells for _, cells in body if cells], len(header.names)):
-        header = header._replace(names=["", *header.names])
+    if not names:
+        header = _completed(header, tops[separator])
     load = partial(_load, str(path), text, separator, header, wrapped)
     return Source(str(path), header.names, load, path.suffix.lower(), separator, is_grid=True)
+
+
+def _completed(header: Header, top: list[Row]) -> Header:
+    """With the line on which it ends, since a name may hold line breaks, and a heading for any row names."""
+    own = next(cells for line, cells in top if line == header.line)
+    body = [cells for line, cells in top if line > header.line and cells]
+    names = ["", *header.names] if _has_row_names(body, len(header.names)) else header.names
+    return header._replace(line=header.line + len(re.findall(r"\r\n?|\n", " ".join(own))), names=names)
 
 
 def _has_row_names(body: list[list[str]], width: int) -> bool:
@@ -147,9 +152,11 @@ def _swallows_a_row(cells: list[str], separator: str, width: int) -> bool:
 
 def _unwrapped(where: str, rows: Iterable[Row], width: int) -> Iterator[Row]:
     """As in Mplus, a record may go on over several lines. Each must end where a line does."""
-    first_line, record = 0, list[str]()
+    first_line = 0
+    record: list[str] = []
     for line, cells in rows:
-        first_line = first_line if record else line
+        if not record:
+            first_line = line
         record += cells[:-1] if cells[-1:] == [""] else cells
         if len(record) > width:
             break

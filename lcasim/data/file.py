@@ -125,7 +125,8 @@ class DataFile:
         """Each column's answers, and the doubts about decimal marks."""
         measured = {name: cells[name] for name in wanted if wanted[name] not in (Reading.IDENTIFIERS, Reading.TEXT)}
         marks = {} if self.options.decimal else decimal_marks(measured, self.source.likely_decimal)
-        book, columns, doubts = self.source.codebook, {}, {}
+        book = self.source.codebook
+        columns, doubts = {}, {}
         peers: dict[Reading, list[Answers]] = {reading: [] for reading in Reading}
         for name, reading in wanted.items():
             decimal, doubt = marks.get(name, (self.options.decimal or ".", None))
@@ -148,15 +149,18 @@ class DataFile:
         """Fills `data.columns` with the sound columns, and yields the doubts about the others."""
         for name, reading in wanted.items():
             column, doubts = read_column(answers[name], reading, levels)
-            if doubts := [unreadable[name]] if name in unreadable else doubts:
+            if name in unreadable:
+                yield name, unreadable[name]
+            elif doubts:
                 yield from ((name, doubt) for doubt in doubts)
             else:
                 data.columns[name] = column
         matches = [(code, found.any()) for own in answers.values() for code, found in own.cells_of_code.items()]
         if unmatched := {code for code, _ in matches} - {code for code, found in matches if found}:
             _warn("--missing: nothing in those columns matches %s.", listing(sorted(unmatched)))
-        modelled = [column for column in data.columns.values() if column.reading.is_modelled]
-        for name, column in data.columns.items():
-            is_open = column.reading is Reading.FREQUENCIES and not answers[name].rules.keep and levels is None
-            if is_open and (doubt := respondents_doubt(column, modelled)):
-                yield name, doubt
+        if levels is None and Reading.SAMPLING_WEIGHTS not in wanted.values():  # who gives both knows them apart
+            modelled = [column for column in data.columns.values() if column.reading.is_modelled]
+            for name, column in data.columns.items():
+                is_open = column.reading is Reading.FREQUENCIES and not answers[name].rules.keep
+                if is_open and (doubt := respondents_doubt(column, modelled)):
+                    yield name, doubt

@@ -60,10 +60,9 @@ class Cases:
         width, after_gap = len(self._names), False
         notes: list[tuple[int, Any]] = []  # footnotes, unless a case follows them
         for line, cells in rows:
-            filled = width if isinstance(cells, str) else _filled(cells)
             if isinstance(cells, str):
-                pass
-            elif not filled:
+                filled = width
+            elif not (filled := _filled(cells)):
                 after_gap = True
                 if len(cells) < width or notes:
                     continue

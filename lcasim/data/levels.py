@@ -11,8 +11,7 @@ from lcasim.data.columns import ReadColumn, Reading
 from lcasim.data.doubts import Doubt, quoted
 from lcasim.data.missing_codes import is_non_answer
 from lcasim.data.scales import known_order, natural_place
-
-MAX_CATEGORIES = 100
+from lcasim.model.variables import MAX_CATEGORIES
 
 _SPELLINGS = ({"no": "no", "n": "no", "yes": "yes", "y": "yes"}, {"false": "f", "f": "f", "true": "t", "t": "t"})
 _NO, _YES = {"0", "no", "false", "f", "unchecked"}, {"1", "yes", "y", "true", "t", "checked"}
@@ -42,7 +41,8 @@ def read_levels(answers: Answers, reading: Reading, earlier: Sequence[str] | Non
     if earlier is None:
         order, doubts = _order(answers, commonest, reading)
         levels = tuple(texts[commonest[key]] for key in order)
-        doubts += [] if answers.rules.keep else _doubts(answers, keys)
+        if not answers.rules.keep:
+            doubts += _doubts(answers, keys)
     else:
         order, levels = [key_of[level] for level in earlier], tuple(earlier)
         unseen = [cell for cell, key in keys.items() if key not in order]
@@ -72,26 +72,33 @@ def _order(answers: Answers, cell_of: dict[str, int], reading: Reading) -> tuple
     """The user's order, the frame's, the scale's, or else numbers by size and then the alphabet."""
     natural = sorted(cell_of, key=natural_place)
 
-    def in_order_of(levels: Sequence[str]) -> dict[str, int]:
-        texts = {key: (answers.text(cell), answers.label(cell) or "") for key, cell in cell_of.items()}
-        key_of = _keys([*levels, *(text for text, _ in texts.values())])
+    def in_order_of(levels: Sequence[str]) -> list[str]:
+        """The keys that are among these levels, by their text or else by their label."""
+        key_of = _keys([*levels, *map(answers.text, cell_of.values())])
         wanted = {key_of[level]: place for place, level in enumerate(levels)}
-        forms = {key: (key_of[text], category_key(label)) for key, (text, label) in texts.items()}
-        places = {key: wanted[form] for key in natural for form in forms[key][::-1] if form in wanted}
-        return dict(sorted(places.items(), key=lambda entry: entry[1]))
+        places: dict[str, int] = {}
+        for key in natural:
+            for form in (key_of[answers.text(cell_of[key])], category_key(answers.label(cell_of[key]) or "")):
+                if form in wanted:
+                    places.setdefault(key, wanted[form])
+        return sorted(places, key=lambda key: places[key])
 
     if answers.rules.order:
         listed = in_order_of(answers.rules.order)
-        unlisted = [cell_of[key] for key in natural if key not in listed]
-        doubt = answers.missing_doubt(unlisted, "which --order does not list", "Otherwise add it to --order.")
-        return [*listed, *(key for key in natural if key not in listed)], [doubt] if unlisted else []
-    declared = list(in_order_of(answers.cells.declared_levels))
+        unlisted = [key for key in natural if key not in listed]
+        if not unlisted:
+            return listed, []
+        cells = [cell_of[key] for key in unlisted]
+        doubt = answers.missing_doubt(cells, "which --order does not list", "Otherwise add it to --order.")
+        return listed + unlisted, [doubt]
+    declared = in_order_of(answers.cells.declared_levels)
     aside = [key for key in natural if is_non_answer(key)]
-    known = known_order([key for key in natural if key not in aside])
+    steps = [key for key in natural if key not in aside]
+    known = known_order(steps)
     if len(declared) == len(natural) and (answers.cells.is_ordered or not len(answers.words)):
         return declared, []
-    if known is not None or len(natural) - len(aside) < 2:
-        return [*(known or (key for key in natural if key not in aside)), *aside], []
+    if known is not None or len(steps) < 2:
+        return (known or steps) + aside, []
     order = declared if len(declared) == len(natural) else natural
     if reading is Reading.ORDERED and not answers.rules.keep:
         texts = [answers.text(cell_of[key]) for key in order if key not in aside]
@@ -101,26 +108,32 @@ def _order(answers: Answers, cell_of: dict[str, int], reading: Reading) -> tuple
 
 
 def _doubts(answers: Answers, keys: dict[int, str]) -> Iterator[Doubt]:
-    cells, levels, keep = answers.cells, set(keys.values()), "If it is an answer, add --keep {columns}."
-    cases = cells.counts[answers.is_given].sum()
+    cells, levels = answers.cells, set(keys.values())
     suspects = answers.suspects(is_scale=True)
     if suspects:
+        keep = "If it is an answer, add --keep {columns}."
         yield answers.missing_doubt(suspects, "which may stand for a missing answer", keep)
-    words = [cell for cell in answers.words if cell not in suspects]
-    if answers.rules.order or cells.declared_levels:
-        pass
-    elif dates := np.intersect1d(np.flatnonzero(cells.matching(_DATE)), words).tolist():
-        yield Doubt("dates or times", "Turn them into numbers or, for a category each, add --keep {columns}.", dates)
-    elif len(levels) >= 10 and len(levels) > 0.8 * cases:
-        yield Doubt("another value in nearly every row, as an ID has", "Leave it out, or add --keep {columns}.")
-    elif twins := _twins(levels):
-        finding = f"{quoted(sorted(twins))}, which may be one answer"
-        yield Doubt(finding, "Write it one way or, if they differ, add --keep {columns}.")
-    elif slips := _slips(answers, {cell: key for cell, key in keys.items() if cell not in suspects}):
-        yield answers.missing_doubt(slips, "unlike its other values", "Otherwise correct it, or add --keep {columns}.")
+    are_declared = answers.rules.order or cells.declared_levels
+    if not are_declared and (doubt := _unlikely_categories(answers, keys, suspects)):
+        yield doubt
     if len(levels) == 1 and not levels & (_NO | {"n"}) and cells.counts[cells.is_missing].any():
         remedy = "If an empty cell means not ticked, add --blank {codes}. If it is missing, add --keep {columns}."
         yield Doubt("one answer or nothing", remedy, codes=["0"])
+
+
+def _unlikely_categories(answers: Answers, keys: dict[int, str], suspects: list[int]) -> Doubt | None:
+    cells, levels = answers.cells, set(keys.values())
+    is_date = cells.matching(_DATE)
+    if dates := [cell for cell in answers.words.tolist() if is_date[cell] and cell not in suspects]:
+        return Doubt("dates or times", "Turn them into numbers or, for a category each, add --keep {columns}.", dates)
+    if len(levels) >= 10 and len(levels) > 0.8 * cells.counts[answers.is_given].sum():
+        return Doubt("another value in nearly every row, as an ID has", "Leave it out, or add --keep {columns}.")
+    if twins := _twins(levels):
+        finding = f"{quoted(sorted(twins))}, which may be one answer"
+        return Doubt(finding, "Write it one way or, if they differ, add --keep {columns}.")
+    if slips := _slips(answers, {cell: key for cell, key in keys.items() if cell not in suspects}):
+        return answers.missing_doubt(slips, "unlike its other values", "Otherwise correct it, or add --keep {columns}.")
+    return None
 
 
 def _twins(levels: set[str]) -> set[str]:

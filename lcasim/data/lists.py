@@ -107,8 +107,9 @@ def mention_counter(mentioned: Iterable[str]) -> Callable[[Iterable[str]], int]:
     def count(cells: Iterable[str]) -> int:
         distinct = set(map(folded, set(cells))) - {""}
         named = sum(cell in sought or any(matches(cell) for matches in wildcards) for cell in distinct)
-        # A bare * fits any row, so it asks only for a row with several words.
-        return named + wants_all * min(2, sum(any(map(str.isalpha, cell)) for cell in distinct))
+        if wants_all:  # a bare * fits any row, so it asks only for a row with several words
+            named += min(2, sum(any(map(str.isalpha, cell)) for cell in distinct))
+        return named
 
     return count
 

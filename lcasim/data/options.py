@@ -4,7 +4,7 @@ import csv
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 from lcasim.data.lists import ColumnNames, Names, arguments
 from lcasim.data.source import Decimal, cell_text
@@ -78,17 +78,22 @@ def column_rules(options: ReadingOptions, header: ColumnNames, modelled: Collect
 def _entries(option: str, given: ByColumn, header: ColumnNames) -> Iterator[tuple[list[str], list[str]]]:
     if isinstance(given, Mapping):
         for columns, values in given.items():
-            is_list = isinstance(values, Iterable) and not isinstance(values, str)
-            yield header.resolve(str(columns)), list(map(cell_text, values)) if is_list else _values(cell_text(values))
-        return
-    for text in map(cell_text, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]):
-        yield _split(option, text, header)
+            texts = list(map(cell_text, values)) if _is_list(values) else _values(cell_text(values))
+            yield header.resolve(str(columns)), texts
+    else:
+        for entry in given if _is_list(given) else [given]:
+            yield _split(option, cell_text(entry), header)
+
+
+def _is_list(given: object) -> TypeGuard[Iterable[Any]]:
+    return isinstance(given, Iterable) and not isinstance(given, str)
 
 
 def _split(option: str, text: str, header: ColumnNames) -> tuple[list[str], list[str]]:
     """At the first colon that follows a list of columns, since a name can hold one too."""
     fault = None
-    for place in (place for place, character in enumerate(text) if character == ":" and text[0] != '"'):
+    colons = [] if text.startswith('"') else [place for place, character in enumerate(text) if character == ":"]
+    for place in colons:
         try:
             return header.resolve(text[:place]), _values(text[place + 1 :])
         except InputError as error:

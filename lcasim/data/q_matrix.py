@@ -19,15 +19,7 @@ def read_q_matrix(path: str | Path, items: Sequence[str]) -> dict[str, list[str]
             may name or number the items. Otherwise its rows are in the order of `items`.
         items: The model's items.
     """
-    source = open_source(path, _is_wide, (), None)
-    where, names = source.where, source.names
-    has_header = not all(name.lower() in _NEEDS for name in names[1:] or names)
-    if not has_header:
-        source = open_source(path, _is_wide, [f"column {place + 1}" for place in range(len(names))], None)
-    columns = [Cells.of(values) for values in source.load(range(len(names))).columns]
-    rows = [[cells.text(cells.of_row[row]) for cells in columns] for row in range(len(columns[0].of_row))]
-    rows = [row for row in rows if any(row)]
-
+    where, header, rows = _table(path)
     first = [row[0] for row in rows]
     is_numbered = len(rows) > 1 and first == [str(number + 1) for number in range(len(rows))]
     is_named = not is_numbered and any(text.lower() not in _NEEDS for text in first) and not first[0].isdecimal()
@@ -42,7 +34,7 @@ def read_q_matrix(path: str | Path, items: Sequence[str]) -> dict[str, list[str]
         row_items = list(items)
 
     start = int(is_named or is_numbered)
-    attributes = names[start:] if has_header else [f"a{place + 1}" for place in range(len(names) - start)]
+    attributes = header[start:] if header else [f"a{place + 1}" for place in range(len(rows[0]) - start)]
     if not all(attributes) or len(set(attributes)) < max(len(attributes), 1):
         raise InputError(f"{where}: give each attribute a column, with a name of its own in the header.")
     needed: dict[str, list[str]] = {attribute: [] for attribute in attributes}
@@ -50,10 +42,23 @@ def read_q_matrix(path: str | Path, items: Sequence[str]) -> dict[str, list[str]
         for attribute, text in zip(attributes, rows[row_items.index(item)][start:], strict=True):
             if text.lower() not in _NEEDS:
                 raise InputError(f"{where}: {item} has {text!r} for {attribute}. Write 1 if it needs it, or else 0.")
-            needed[attribute] += [item] * _NEEDS[text.lower()]
+            if _NEEDS[text.lower()]:
+                needed[attribute].append(item)
     if unused := [attribute for attribute, own in needed.items() if not own]:
         raise InputError(f"{where}: no item needs {listing(unused)}. Put a 1 in its column, or delete it.")
     return needed
+
+
+def _table(path: str | Path) -> tuple[str, list[str], list[list[str]]]:
+    """The file's name in messages, its header if it has one, and its rows that are not empty."""
+    source = open_source(path, _is_wide, (), None)
+    header, width = source.names, len(source.names)
+    if all(name.lower() in _NEEDS for name in header[1:] or header):
+        header = []
+        source = open_source(path, _is_wide, [f"column {place + 1}" for place in range(width)], None)
+    columns = [Cells.of(values) for values in source.load(range(width)).columns]
+    texts = [list(map(cells.text, cells.of_row)) for cells in columns]
+    return source.where, header, [list(row) for row in zip(*texts, strict=True) if any(row)]
 
 
 def _is_wide(cells: Iterable[str]) -> int:

@@ -1,6 +1,6 @@
 """Opens each kind of source, reading no more than its column names."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -89,11 +89,11 @@ def _open_statistical(path: Path) -> Source:
 
 
 def _open_memory(data: Any) -> Source:
-    columns_of: Callable[[list[Any]], Any] = lambda _: data  # noqa: E731
+    is_polars = not isinstance(data, Mapping) and hasattr(data, "collect_schema")
     if isinstance(data, Mapping):
         names = list(data)
-    elif hasattr(data, "collect_schema"):  # polars, whose lazy frames then compute only these columns
-        names, columns_of = list(data.collect_schema()), lambda wanted: data.lazy().select(wanted).collect()
+    elif is_polars:
+        names = list(data.collect_schema())
     elif hasattr(data, "column_names") or hasattr(data, "columns"):
         names = list(data.column_names if hasattr(data, "column_names") else data.columns)
     else:
@@ -101,7 +101,7 @@ def _open_memory(data: Any) -> Source:
 
     def load(positions: Sequence[int]) -> Body:
         wanted = [names[position] for position in positions]
-        frame = columns_of(wanted)
+        frame = data.lazy().select(wanted).collect() if is_polars else data  # a lazy frame computes only these
         columns = [_values(frame[name]) for name in wanted]
         if len(lengths := set(map(len, columns))) > 1:
             raise InputError(

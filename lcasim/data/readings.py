@@ -125,8 +125,7 @@ def _lack_of_variety(column: ReadColumn, asked: Reading) -> Iterator[Doubt]:
         advice = "%s is constant: every answer is %s. It adds no parameters and says nothing of the classes."
         _warn(advice, column.name, column.levels[0])
     elif column.missing > column.blanked:
-        yield Doubt(
-            "one value or nothing", "If an empty cell means 0, add --blank {codes}. Or leave it out.", (), ["0"]
-        )
+        remedy = "If an empty cell means 0, add --blank {codes}. Or leave it out."
+        yield Doubt("one value or nothing", remedy, codes=["0"])
     else:
         yield Doubt("a constant value, so nothing can be estimated for it", "Leave it out.")

@@ -125,7 +125,8 @@ def _distinct_names(names: list[str], suffix: str, own: int) -> list[str]:
     for name in names[len(distinct) :]:
         if suffix in _LONGEST_NAME:
             name = re.sub(r"[^\w.@#$]+|\.$" if suffix == ".sav" else r"[^A-Za-z0-9_]+", "_", name)
-            name = name if name[:1].isalpha() and name.lower() not in _RESERVED[suffix].split() else f"v{name}"
+            if not name[:1].isalpha() or name.lower() in _RESERVED[suffix].split():
+                name = f"v{name}"
         endings = (f"_{number}" if number > 1 else "" for number in count(1))
         stem = (name or "column").encode()
         candidates = (stem[: longest - len(ending)].decode(errors="ignore") + ending for ending in endings)

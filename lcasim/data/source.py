@@ -1,5 +1,6 @@
 """What every kind of file or table offers: its column names at once, and chosen columns on request."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
@@ -61,6 +62,6 @@ def as_arrow(values: Values) -> pa.Array | pa.ChunkedArray:
 
 
 def cell_text(cell: Any) -> str:
-    if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() else "" if cell != cell else str(cell)
-    return "" if cell is None else str(cell)
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return ""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)

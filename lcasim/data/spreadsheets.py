@@ -92,7 +92,8 @@ def _streamed(path: Path, titles: Sequence[str]) -> dict[str, _Sheet]:
 
 
 def _load(where: str, sheet: _Sheet, header: Header, positions: Sequence[int]) -> Body:
-    cases, columns = Cases(where, header), [list[Any]() for _ in positions]
+    cases = Cases(where, header)
+    columns: list[list[Any]] = [[] for _ in positions]
     for cells in cases.among(_rows_below(sheet, header)):
         for column, position in zip(columns, positions, strict=True):
             column.append(cells[position])

@@ -109,11 +109,12 @@ def write_stata(path: Path, columns: list[Saved], source: Source) -> None:
     letters = {column.name: [span["lo"] for span in column.missing_ranges] for column in columns}
     labelled = []
     for column in columns:
-        labels = {
-            value if isinstance(value, str) else int(value): label
-            for value, label in column.value_labels.items()
-            if (value in letters[column.name] if isinstance(value, str) else value % 1 == 0)
-        }
+        labels: dict[str | int, str] = {}
+        for value, label in column.value_labels.items():
+            if isinstance(value, str) and value in letters[column.name]:
+                labels[value] = label
+            elif not isinstance(value, str) and value % 1 == 0:
+                labels[int(value)] = label
         labelled.append(column._replace(value_labels=labels))
     own_codes = {name: codes for name, codes in letters.items() if codes}
     _write_statistical("dta", path, labelled, source, missing_user_values=own_codes)

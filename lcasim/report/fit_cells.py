@@ -2,11 +2,16 @@
 
 import numpy as np
 
-from lcasim.analysis.results import FitResults, ModelFit
+from lcasim.analysis.model_fit import ModelFit
+from lcasim.analysis.results import FitResults
 from lcasim.inference.estimates import Estimates
 from lcasim.report.sheet import Cell, Heading, counted, number
 
 Z_95 = 1.959964
+
+
+def rows_of(estimates: Estimates, kind: str) -> list[int]:
+    return [row for row, label in enumerate(estimates.labels) if label.kind == kind]
 
 
 def fit_name(results: FitResults, entry: ModelFit) -> str:
@@ -20,7 +25,8 @@ def p_text(p: float | None) -> str:
 
 def with_error(value: float, error: float, fixed: bool = False) -> Cell:
     digits = 6 if abs(value) < 0.01 and error < 0.001 else 3
-    return Cell(f"{number(value, digits)} ({'fixed' if fixed else number(error, digits) or '  -  '})".strip())
+    error_text = "fixed" if fixed else number(error, digits) or "  -  "
+    return Cell(f"{number(value, digits)} ({error_text})".strip())
 
 
 def estimate_cell(estimates: Estimates, row: int) -> Cell:
@@ -29,5 +35,9 @@ def estimate_cell(estimates: Estimates, row: int) -> Cell:
     return with_error(estimates.values[row], estimates.errors[row], estimates.fixed[row])
 
 
+def headings(*names: str) -> list[Heading]:
+    return [Heading("", name) for name in names]
+
+
 def class_headings(classes: int) -> list[Heading]:
-    return [Heading("", f"class {c}") for c in range(1, classes + 1)]
+    return headings(*(f"class {c}" for c in range(1, classes + 1)))

@@ -4,21 +4,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lcasim.analysis.results import ModelFit
+from lcasim.analysis.model_fit import ModelFit
 from lcasim.arrays import Floats
 from lcasim.inference.estimates import Estimates
 from lcasim.inference.solution import Solution
 from lcasim.latent.attributes import profiles
 from lcasim.model.specification import Attributes
-from lcasim.report.fit_cells import class_headings, estimate_cell, with_error
-from lcasim.report.sheet import Cell, Heading, Sheet, number
+from lcasim.report.fit_cells import class_headings, estimate_cell, headings, rows_of, with_error
+from lcasim.report.sheet import Cell, Sheet, number
 
 
 def class_sheets(chosen: ModelFit, solution: Solution) -> Iterator[Sheet]:
     estimates, specification = chosen.estimates, chosen.model.first
-    shares = [with_error(share, np.nan) for share in solution.shares[0]]
     if estimates:
         shares = [estimate_cell(estimates, row) for row in rows_of(estimates, "share")]
+    else:
+        shares = [with_error(share, np.nan) for share in solution.shares[0]]
     if specification.attributes:
         yield _profile_sheet(solution, shares, specification.attributes)
     else:
@@ -26,10 +27,6 @@ def class_sheets(chosen: ModelFit, solution: Solution) -> Iterator[Sheet]:
     if estimates:
         yield _transition_sheet(chosen, estimates)
         yield _mastery_sheet(solution, estimates)
-
-
-def rows_of(estimates: Estimates, kind: str) -> list[int]:
-    return [row for row, label in enumerate(estimates.labels) if label.kind == kind]
 
 
 def transition_steps(chosen: ModelFit, estimates: Estimates) -> dict[str, list[list[int]]]:
@@ -72,32 +69,32 @@ def _class_sheet(solution: Solution, shares: list[Cell]) -> Sheet:
 
 
 def _profile_sheet(solution: Solution, shares: list[Cell], attributes: Attributes) -> Sheet:
-    (modal, averages), names = _assignments(solution, 0), np.array([name for name, _ in attributes.items])
-    headings = [Heading("", name) for name in ("share (SE)", "modal share", "average posterior")]
-    rows = [
-        ([str(c + 1), ", ".join(names[mastered]) or "none"], [shares[c], *_cells(np.array([modal[c], averages[c, c]]))])
-        for c, mastered in enumerate(profiles(attributes))
-    ]
-    return Sheet("classes", "Profiles of mastery", ["class", "mastered"], "", headings, rows)
+    modal, averages = _assignments(solution, 0)
+    names = np.array([name for name, _ in attributes.items])
+    columns = headings("share (SE)", "modal share", "average posterior")
+    sheet = Sheet("classes", "Profiles of mastery", ["class", "mastered"], headings=columns)
+    for c, mastered in enumerate(profiles(attributes)):
+        cells = [shares[c], *_cells(np.array([modal[c], averages[c, c]]))]
+        sheet.rows.append(([str(c + 1), ", ".join(names[mastered]) or "none"], cells))
+    return sheet
 
 
 def _transition_sheet(chosen: ModelFit, estimates: Estimates) -> Sheet:
     waves = chosen.model.first.waves
     note = "At the covariates' means." if waves and waves.transitions_on else ""
-    headings = [Heading("", f"to class {c}") for c in range(1, chosen.classes + 1)]
-    rows = [
-        ([step, f"class {origin}"], [estimate_cell(estimates, row) for row in line])
-        for step, table in transition_steps(chosen, estimates).items()
-        for origin, line in enumerate(table, 1)
-    ]
-    return Sheet("transitions", "Transition probabilities (SE)", ["step", "from"], note, headings, rows)
+    columns = headings(*(f"to class {c}" for c in range(1, chosen.classes + 1)))
+    sheet = Sheet("transitions", "Transition probabilities (SE)", ["step", "from"], note, columns)
+    for step, table in transition_steps(chosen, estimates).items():
+        for origin, line in enumerate(table, 1):
+            sheet.rows.append(([step, f"class {origin}"], [estimate_cell(estimates, row) for row in line]))
+    return sheet
 
 
 def _mastery_sheet(solution: Solution, estimates: Estimates) -> Sheet:
-    headings = [Heading("", name) for name in ("share (SE)", "classed as masters", "classed rightly")]
+    columns = headings("share (SE)", "classed as masters", "classed rightly")
     note = "A case is classed as a master if its chance is over a half. The last column is what the model expects."
-    sheet, weights = Sheet("mastery", "Mastery", ["attribute"], note, headings), solution.data.weights
+    sheet = Sheet("mastery", "Mastery", ["attribute"], note, columns)
     for row, (name, chances) in zip(rows_of(estimates, "mastery"), solution.mastery.items(), strict=True):
-        averages = np.average([chances > 0.5, np.maximum(chances, 1 - chances)], axis=1, weights=weights)
+        averages = np.average([chances > 0.5, np.maximum(chances, 1 - chances)], axis=1, weights=solution.data.weights)
         sheet.rows.append(([name], [estimate_cell(estimates, row), *_cells(averages)]))
     return sheet

@@ -1,46 +1,25 @@
-"""How a fit's data were read, and how its models and class counts compare."""
+"""How a fit's models and class counts compare."""
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from lcasim.analysis.results import FitResults, ModelFit
+from lcasim.analysis.model_fit import ModelFit
+from lcasim.analysis.results import FitResults
 from lcasim.errors import listing
-from lcasim.report.fit_cells import fit_name, p_text
+from lcasim.report.fit_cells import fit_name, headings, p_text
 from lcasim.report.layout import Row, figures, listed
-from lcasim.report.sheet import Cell, Heading, Sheet, counted, number
+from lcasim.report.sheet import Cell, Sheet, number
 from lcasim.selection.criteria import CRITERIA
 
 _SURE_HITS = 3  # with fewer starts at the best maximum, a higher one is often still to be found
 
 
-def data_parts(results: FitResults) -> Iterator[Sheet | str]:
-    source, rows = results.source, []
-    for name, column in source.rows.columns.items():
-        kind = column.kind
-        if name in source.references:
-            kind += f"; dummy-coded, with {column.labelled(source.references[name])} as the reference"
-        rows.append(([name, kind], [Cell(f"{column.missing:,}"), Cell(f"{column.blanked:,}")]))
-    headings = [Heading("", "missing"), Heading("", "of those, by --missing")]
-    yield Sheet(
-        "variables", f"How the {source.rows.rows:,} rows were read", ["variable", "read as"], "", headings, rows
-    )
-    if wide := source.wide:
-        waves = counted(len(next(iter(wide.waves.values()))), "wave")
-        times = "each case's own times" if wide.times is None else f"times {listing(f'{t:g}' for t in wide.times)}"
-        yield f"The rows hold {counted(len(source.data), 'case')} in long form, with {waves} at {times}."
-    lost = [f"{count:,} where {reason}" for reason, count in results.left_out.counts().items()]
-    yield f"Cases: {results.entries[0].row['n']:,}." + (f" Left out: {'; '.join(lost)}." if lost else "")
-    if design := source.data.design:
-        units = {"clusters": design.clusters, "strata": design.strata}
-        parts = ["sampling weights, rescaled to sum to n"] * ("sampling_weights" in source.roles.single)
-        parts += [
-            f"{len(np.unique(own[results.left_out.used])):,} {noun}" for noun, own in units.items() if own is not None
-        ]
-        yield f"Standard errors and tests follow the survey's design: {'; '.join(parts)}."
-
-
 def comparison_parts(results: FitResults) -> Iterator[Sheet | str]:
+    yield from _enumeration_sheets(results)
+    yield from _cautions(results)
+    yield _nested_sheet(results)
+
+
+def _enumeration_sheets(results: FitResults) -> Iterator[Sheet]:
     rows = [entry.row for entry in results.entries]
     starred = {name: [entry.row for entry in results.choices(name)] for name in results.plan.selectors}
 
@@ -70,20 +49,26 @@ def comparison_parts(results: FitResults) -> Iterator[Sheet | str]:
         return {name.upper(): cell(row, name, number(row.get(name))) for name in CRITERIA}
 
     stub = ["model", "classes"] if results.has_several_models else ["classes"]
-    naming = "Models are named variances-covariances." * (results.has_several_models and not results.request.model)
+    are_unnamed = results.has_several_models and not results.request.model
+    naming = "Models are named variances-covariances." if are_unnamed else ""
     yield listed(Sheet("fits", "Fits", stub, naming), rows, summary)
     yield listed(Sheet("criteria", "Information criteria", stub, "* marks each criterion's choice."), rows, criteria)
+
+
+def _cautions(results: FitResults) -> Iterator[str]:
     if len(results.comparable) > 1:
         groups = " | ".join(listing(dict.fromkeys(one.model.name for one in group)) for group in results.comparable)
         yield f"Criteria compare only models of the same variables, so each group has its own choice: {groups}."
-    yield from (f"! {fit_name(results, one)}: {one.row['problem']}." for one in results.entries if one.row["problem"])
+    for entry in results.entries:
+        if entry.row["problem"]:
+            yield f"! {fit_name(results, entry)}: {entry.row['problem']}."
     if unsure := [entry for entry in results.entries if _may_be_beaten(entry)]:
-        names, more = "; ".join(fit_name(results, one) for one in unsure), max(one.row["starts"] for one in unsure)
+        names = "; ".join(fit_name(results, entry) for entry in unsure)
+        tried = max(entry.row["starts"] for entry in unsure)
         yield (
             f"Fewer than {_SURE_HITS} starts reached the best maximum for {names}, so further starts could still "
-            f"find a higher one. Try --starts {min(100_000, max(200, 10 * more))}."
+            f"find a higher one. Try --starts {min(100_000, max(200, 10 * tried))}."
         )
-    yield _nested_sheet(results)
 
 
 def _may_be_beaten(entry: ModelFit) -> bool:
@@ -99,8 +84,8 @@ def _bootstrap_text(row: Row) -> str:
 
 def _nested_sheet(results: FitResults) -> Sheet:
     note = "The likelihood ratio, scaled as by Satorra and Bentler. A small p favours the larger model."
-    headings = [Heading("", name) for name in ("statistic", "df", "p", "how")]
-    sheet = Sheet("nested", "Tests of nested models", ["smaller", "larger", "classes"], note, headings)
+    columns = headings("statistic", "df", "p", "how")
+    sheet = Sheet("nested", "Tests of nested models", ["smaller", "larger", "classes"], note, columns)
     for smaller, larger, (statistic, df, p, how) in results.nested:
         cells = [Cell(number(statistic) or "-"), Cell(str(df)), Cell(p_text(p) or "-"), Cell(how)]
         sheet.rows.append(([smaller.model.name, larger.model.name, str(larger.classes)], cells))

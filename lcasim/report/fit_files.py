@@ -33,8 +33,10 @@ def check_fit_folder(
     folder: Path, inputs: Iterable[Path], plots: bool, plot_format: Names, export: Names
 ) -> tuple[Outputs, list[str], list[str]]:
     """Refuses if an output would replace an input, or a file that is not an earlier fit's. Also reads the formats."""
-    images = [one_of("--plot-format", word, _IMAGE_FORMATS) for word in words("--plot-format", plot_format)] * plots
+    images = [one_of("--plot-format", word, _IMAGE_FORMATS) for word in words("--plot-format", plot_format)]
     exports = [one_of("--export", word, _EXPORT_FORMATS) for word in words("--export", export)]
+    if not plots:
+        images = []
     outputs = Outputs(folder, inputs)
     if (folder / "run.json").exists():
         raise InputError(f"{folder} holds a study's results, which this would overwrite. Choose another --out.")
@@ -128,4 +130,6 @@ def _page(results: FitResults, sections: list[Section], plots: dict[str, list[di
 
 
 def _typed(value: object) -> str:
-    return "; ".join(map(str, value)) if isinstance(value, list | tuple) else "" if value is None else str(value)
+    if isinstance(value, list | tuple):
+        return "; ".join(map(str, value))
+    return "" if value is None else str(value)

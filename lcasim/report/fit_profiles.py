@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 
 from lcasim.analysis.assemble import Assembled
 from lcasim.analysis.expected import expected_values, mean_covariates
-from lcasim.analysis.results import ModelFit
+from lcasim.analysis.model_fit import ModelFit
 from lcasim.arrays import Floats
 from lcasim.families import FAMILIES
 from lcasim.inference.estimates import Estimates
@@ -15,8 +15,7 @@ from lcasim.inference.solution import Solution
 from lcasim.labels import Label
 from lcasim.model.scales import moments
 from lcasim.model.variables import Variable
-from lcasim.report.fit_cells import Z_95
-from lcasim.report.fit_classes import rows_of
+from lcasim.report.fit_cells import Z_95, rows_of
 from lcasim.report.plots.panels import Curve, Panel
 
 _MOST_ITEM_PANELS = 30
@@ -45,18 +44,14 @@ class Profiles:
 
     def caption(self) -> str:
         many = sum(len(variable.levels) > 2 for variable in self._variables)
-        cut = f" The first {_MOST_ITEM_PANELS} of {many} items with several categories are shown."
-        return "Bars are 95% intervals, where an estimate has one." + cut * (many > _MOST_ITEM_PANELS)
+        caption = "Bars are 95% intervals, where an estimate has one."
+        if many > _MOST_ITEM_PANELS:
+            caption += f" The first {_MOST_ITEM_PANELS} of {many} items with several categories are shown."
+        return caption
 
     def of_classes(self) -> list[Panel]:
         """One for the binary items, each family of measures and each trait's loadings, and one for each other item."""
-        binary = [one for one in self._variables if len(one.levels) == 2]
-        higher = {self._source.labelled(one.name, one.levels[1]) for one in binary}
-        ticks = [
-            self._probability(one, one.levels[1], one.name if len(higher) == 1 else f"{one.name} = {{}}")
-            for one in binary
-        ]
-        panels = [_panel(ticks, f"probability of {higher.pop()}" if len(higher) == 1 else "probability", _UNIT_RANGE)]
+        panels = [self._binary_items()]
         for family in dict.fromkeys(one.family for one in self._variables if not one.levels):
             panels.append(self._measures([one for one in self._variables if one.family == family]))
         traits = self._specification.traits
@@ -65,7 +60,7 @@ class Profiles:
             loadings = [_Tick(name, _interval(*self._by_class("loading", name, trait))) for name in shown]
             panels.append(_panel(loadings, f"loading on {trait}"))
         for item in [one for one in self._variables if len(one.levels) > 2][:_MOST_ITEM_PANELS]:
-            ticks = [self._probability(item, level, "{}") for level in item.levels]
+            ticks = [_Tick(self._level_name(item, level), self._probabilities(item, level)) for level in item.levels]
             panels.append(_panel(ticks, "probability", _UNIT_RANGE)._replace(title=item.name, wide=False))
         return [panel for panel in panels if panel.ticks]
 
@@ -73,9 +68,8 @@ class Profiles:
         estimates, ticks = self._estimates, []
         for guess, slip in zip(rows_of(estimates, "guess"), rows_of(estimates, "slip"), strict=True):
             values = np.array([1 - estimates.values[slip], estimates.values[guess]])
-            ticks.append(
-                _Tick(str(estimates.labels[guess].variable), _chances(values, estimates.errors[[slip, guess]]))
-            )
+            figures = _chances(values, estimates.errors[[slip, guess]])
+            ticks.append(_Tick(str(estimates.labels[guess].variable), figures))
         series = ["has all the attributes that the item needs", "has none of them"]
         return [_panel(ticks, "probability of a right answer", _UNIT_RANGE)], series
 
@@ -83,26 +77,37 @@ class Profiles:
         rows = [self._row_of[Label(kind, c, name, level)] for c in self._classes]
         return self._estimates.values[rows], self._estimates.errors[rows]
 
-    def _probability(self, item: Variable, level: str, name: str) -> _Tick:
-        """`name` has {} in the place of the level."""
-        text = self._source.read.columns[item.name].value_labels.get(level, level)
-        figures = _chances(*self._by_class(FAMILIES[item.family].profile_kind, item.name, level))
-        return _Tick(name.replace("{}", text), figures)
+    def _level_name(self, item: Variable, level: str) -> str:
+        return self._source.value_label(item.name, level) or level
+
+    def _probabilities(self, item: Variable, level: str) -> Floats:
+        return _chances(*self._by_class(FAMILIES[item.family].profile_kind, item.name, level))
+
+    def _binary_items(self) -> Panel:
+        """The axis names the higher level if all have the same, and otherwise each tick does."""
+        items = [one for one in self._variables if len(one.levels) == 2]
+        higher = {self._source.labelled(item.name, item.levels[1]) for item in items}
+        ticks = []
+        for item in items:
+            name = item.name if len(higher) == 1 else f"{item.name} = {self._level_name(item, item.levels[1])}"
+            ticks.append(_Tick(name, self._probabilities(item, item.levels[1])))
+        return _panel(ticks, f"probability of {higher.pop()}" if len(higher) == 1 else "probability", _UNIT_RANGE)
+
+    def _is_shifted(self, name: str) -> bool:
+        """Whether covariates or trait means move a measure away from its intercept."""
+        specification, traits = self._specification, self._specification.traits_of[name]
+        has_trait_means = bool(traits) and specification.traits.intercepts == "equal"
+        return has_trait_means or any(map(specification.covariates_of, [name, *traits]))
 
     def _measures(self, measures: list[Variable]) -> Panel:
-        """Where covariates or traits shift an intercept, the class's expected value stands in its place."""
-        family, specification, data = FAMILIES[measures[0].family], self._specification, self._solution.data
+        """A shifted measure shows the class's expected value, with no interval."""
+        family, data = FAMILIES[measures[0].family], self._solution.data
         ticks, label = [], family.profile_kind.replace("_", " ")
-        for name in (measure.name for measure in measures):
+        for name, *_ in measures:
             values, errors = self._by_class(family.profile_kind, name)
-            traits = specification.traits_of[name]
-            if any(map(specification.covariates_of, [name, *traits])) or (
-                traits and specification.traits.intercepts == "equal"
-            ):
-                values, errors = (
-                    expected_values(self._solution, name, mean_covariates(self._solution))[:, 0],
-                    errors * np.nan,
-                )
+            if self._is_shifted(name):
+                values = expected_values(self._solution, name, mean_covariates(self._solution))[:, 0]
+                errors = np.full(len(values), np.nan)
             ticks.append(_Tick(name, _positive(values, errors) if family.ratio else _interval(values, errors)))
         centres, spreads = moments(np.column_stack([data.values(tick.name) for tick in ticks]), data.weights)
         if family.linear and (spreads.max() > 2 * spreads.min() or np.ptp(centres) > 3 * spreads.min()):

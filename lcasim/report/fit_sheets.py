@@ -10,15 +10,18 @@ import numpy as np
 from lcasim.analysis.assemble import Assembled
 from lcasim.analysis.cases import lost_in_later_steps
 from lcasim.analysis.expected import wave_times
-from lcasim.analysis.results import FitResults, ModelFit
+from lcasim.analysis.model_fit import ModelFit
+from lcasim.analysis.results import FitResults
 from lcasim.errors import listing
 from lcasim.families import FAMILIES
 from lcasim.inference.solution import Solution
 from lcasim.mixture.model import Model
-from lcasim.report import fit_estimates
 from lcasim.report.fit_cells import fit_name, p_text
 from lcasim.report.fit_classes import class_sheets
-from lcasim.report.fit_comparison import comparison_parts, data_parts
+from lcasim.report.fit_comparison import comparison_parts
+from lcasim.report.fit_data import data_parts
+from lcasim.report.fit_effects import difference_sheet, effect_sheets, wald_sheet
+from lcasim.report.fit_estimates import parameter_sheets
 from lcasim.report.layout import figures, listed
 from lcasim.report.model_words import describe_model
 from lcasim.report.sheet import Sheet, counted, number
@@ -39,28 +42,29 @@ def fit_sections(results: FitResults) -> list[Section]:
         Section("models", "Models", list(_models(results))),
         Section("enumeration", "Number of classes", list(comparison_parts(results))),
     ]
-    chosen, source = results.chosen, results.source
-    if chosen is None or chosen.solution is None:
-        sections[-1].parts.append("No model could be chosen, because none of the candidates converged.")
+    if results.chosen and results.chosen.solution:
+        sections += _chosen_sections(results, results.chosen, results.chosen.solution)
     else:
-        sections.append(Section("model", "Chosen model", list(_model_sentences(results, chosen, chosen.solution))))
-        sections.append(Section("classes", "Classes", list(class_sheets(chosen, chosen.solution))))
-        if estimates := chosen.estimates:
-            effects = [
-                *fit_estimates.effect_sheets(chosen, estimates, source),
-                *fit_estimates.parameter_sheets(chosen, estimates, source, outcomes=True),
-                fit_estimates.wald_sheet(chosen),
-                fit_estimates.difference_sheet(estimates),
-            ]
-            profiles = fit_estimates.parameter_sheets(chosen, estimates, source, outcomes=False)
-            sections += [
-                Section("profiles", "Profiles", [*profiles]),
-                Section("effects", "Effects and tests", [*effects]),
-            ]
-        sections.append(Section("residuals", "Residuals", [_residual_sheet(results)]))
+        sections[-1].parts.append("No model could be chosen, because none of the candidates converged.")
     for section in sections:
         section.parts[:] = [part for part in section.parts if isinstance(part, str) or part.rows]
     return [section for section in sections if section.parts]
+
+
+def _chosen_sections(results: FitResults, chosen: ModelFit, solution: Solution) -> Iterator[Section]:
+    source = results.source
+    yield Section("model", "Chosen model", list(_model_sentences(results, chosen, solution)))
+    yield Section("classes", "Classes", list(class_sheets(chosen, solution)))
+    if estimates := chosen.estimates:
+        yield Section("profiles", "Profiles", list(parameter_sheets(chosen, estimates, source, outcomes=False)))
+        effects: list[Sheet | str] = [
+            *effect_sheets(chosen, estimates, source),
+            *parameter_sheets(chosen, estimates, source, outcomes=True),
+            wald_sheet(chosen),
+            difference_sheet(estimates),
+        ]
+        yield Section("effects", "Effects and tests", effects)
+    yield Section("residuals", "Residuals", [_residual_sheet(results)])
 
 
 def sheets_in(sections: list[Section]) -> list[Sheet]:

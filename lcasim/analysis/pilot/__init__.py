@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from lcasim.analysis.model_fit import ModelFit
 from lcasim.analysis.pilot.block import model_block, shared_keys
 from lcasim.analysis.pilot.estimated import EstimatedKeys
 from lcasim.analysis.pilot.names import PlainNames
 from lcasim.analysis.pilot.observed import ObservedKeys
-from lcasim.analysis.results import FitResults, ModelFit
+from lcasim.analysis.results import FitResults
 from lcasim.inference.estimates import Estimates
 from lcasim.inference.readout import readout_of
 from lcasim.inference.solution import Solution
@@ -105,9 +106,10 @@ class _Pilot:
 
 def _drawn_estimates(solution: Solution, estimates: Estimates) -> Iterator[dict[Label, float]]:
     """From the sampling distribution: normal in the optimiser's coordinates, and for a later step in its figures."""
-    information, readout, rng = solution.information, readout_of(solution.mixture.structure), stream("pilot")
+    information = solution.information
     if information is None or information.singular:
         return
+    readout, rng = readout_of(solution.mixture.structure), stream("pilot")
     spreads = np.sqrt(np.diagonal(estimates.parameter_covariance).clip(1e-300))
     sizes, axes = np.linalg.eigh(estimates.parameter_covariance / spreads / spreads[:, None])
     has_later_step = len(spreads) > len(information.interior)
@@ -127,7 +129,10 @@ def _resolved(keys: dict[str, Any]) -> Population:
 
 
 def _merged(keys: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
-    return keys | {key: _merged(keys.get(key, {}), own) if isinstance(own, dict) else own for key, own in more.items()}
+    merged = dict(keys)
+    for key, own in more.items():
+        merged[key] = _merged(keys.get(key, {}), own) if isinstance(own, dict) else own
+    return merged
 
 
 def _size(value: Any) -> int:

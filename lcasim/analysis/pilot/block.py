@@ -31,7 +31,6 @@ def model_block(model: Model, names: PlainNames, generated: Variables) -> dict[s
     keys: dict[str, Any] = shared_keys(whole, names) | {
         "traits": {names[name]: names.of(indicators) for name, indicators in traits.factors},
         "loadings": traits.loadings,
-        "intercepts": traits.intercepts == "equal" and "equal",
         "trait_variances": traits.variances,
         "trait_covariances": traits.covariances,
         "improper": traits.improper,
@@ -41,21 +40,23 @@ def model_block(model: Model, names: PlainNames, generated: Variables) -> dict[s
         "variances": whole.variances,
         "covariances": whole.covariances,
         "outcomes": names.of(whole.outcomes),
-        "outcome_variances": whole.outcomes and whole.outcome_variances != whole.variances and whole.outcome_variances,
         **dict(whole.options),
     }
+    if traits.intercepts == "equal":
+        keys["intercepts"] = "equal"
+    if whole.outcomes and whole.outcome_variances != whole.variances:
+        keys["outcome_variances"] = whole.outcome_variances
     if traits.growth:
         keys["growth"]["random"] = list(traits.growth.random)
-        keys["residuals"] = traits.growth.constant_residuals and "constant"
+        keys["residuals"] = "constant" if traits.growth.constant_residuals else "by_wave"
     if waves := whole.waves:
         keys |= {"measurement": waves.measurement, "transitions": waves.transitions}
         keys["transitions_on"] = names.of(waves.transitions_on)
     if later := model.later:
         keys |= {"method": later.method, "assignment": later.assignment, "standard_errors": later.standard_errors}
     for constraint in whole.constraints:
-        keys.setdefault("fix" if constraint.values else "equal", []).append(
-            _selector(constraint, whole, names, generated)
-        )
+        key = "fix" if constraint.values else "equal"
+        keys.setdefault(key, []).append(_selector(constraint, whole, names, generated))
     return {key: value for key, value in filled(keys).items() if value != ModelSection.model_fields[key].default}
 
 
@@ -67,10 +68,12 @@ def _effects(effects: Effects, names: PlainNames) -> dict[str, list[str]]:
 
 
 def _selector(constraint: Constraint, whole: Specification, names: PlainNames, generated: Variables) -> dict[str, Any]:
-    renamed = {} if constraint.kind.startswith("transition") else dict(names)
-    for item in whole.variables.items if renamed else ():
-        if item.name in constraint.variables or not constraint.variables:
-            renamed |= zip(item.levels, generated.named[names[item.name]].levels, strict=False)
+    renamed = {}
+    if not constraint.kind.startswith("transition"):  # whose levels are classes
+        renamed = dict(names)
+        for item in whole.variables.items:
+            if item.name in constraint.variables or not constraint.variables:
+                renamed |= zip(item.levels, generated.named[names[item.name]].levels, strict=False)
     return filled(
         {
             "kind": constraint.kind,

@@ -29,19 +29,20 @@ class EstimatedKeys:
             label: row.value for label, row in first.table.reported.items() if not isinstance(row.value, Formula)
         }
         self._values = anchored | dict(values)
-        for item in (item for item in whole.variables.items if len(item.levels) == 2):
-            self._complete_binary(item)
+        for item in whole.variables.items:
+            if len(item.levels) == 2:
+                self._complete_binary(item)
 
     def population(self) -> dict[str, Any]:
         whole, names = self._whole, self._names
         responses = {variable.name: self._response(variable) for variable in whole.variables.responses}
-        growth, times = whole.traits.growth, None
+        growth, shape = whole.traits.growth, {}
         if growth and growth.shape == "free":
-            times = rounded([self._values[Label("loading", 1, wave, "linear")] for wave in growth.waves])
+            shape["times"] = rounded([self._values[Label("loading", 1, wave, "linear")] for wave in growth.waves])
         return filled(
             {
                 "classes": self._membership() | self._transitions(),
-                "growth": times and {"times": times},
+                "growth": shape,
                 "traits": {names[name]: self._trait(name) for name in sorted(whole.traits.indicators, key=self._place)},
                 "indicators": {names[name]: keys for name, keys in responses.items() if name not in whole.outcomes},
                 "correlations": dict(self._correlations()),
@@ -82,12 +83,10 @@ class EstimatedKeys:
             return {}
         steps = [2] if waves.transitions == "equal" else range(2, len(waves.indicators) + 1)
         tables = [[self._by_class(Label("transition", level=str(c), wave=at)) for c in self._classes] for at in steps]
-        slopes = {
-            self._names[name]: rounded(
-                [self._by_class(Label("transition_slope", covariate=name, wave=at)) for at in steps]
-            )
-            for name in waves.transitions_on
-        }
+        slopes = {}
+        for name in waves.transitions_on:
+            by_step = [self._by_class(Label("transition_slope", covariate=name, wave=at)) for at in steps]
+            slopes[self._names[name]] = rounded(by_step)
         return filled({"transitions": rounded(tables if len(steps) > 1 else tables[0]), "transition_slopes": slopes})
 
     def _response(self, variable: Variable) -> dict[str, Any]:
@@ -120,13 +119,14 @@ class EstimatedKeys:
 
     def _correlations(self) -> Iterator[tuple[str, Any]]:
         whole = self._whole
-        labels = [
-            Label("covariance", 1, *pair) for group in correlated_groups(whole) for pair in combinations(group, 2)
-        ]
+        labels = []
+        for group in correlated_groups(whole):
+            labels += [Label("covariance", 1, *pair) for pair in combinations(group, 2)]
         if whole.traits.covariances != "zero":
             labels += [covariance_label(whole, *pair, 1) for pair in combinations(whole.traits.random, 2)]
         for label in labels:
-            pair, kind = (str(label.variable), str(label.level)), label.kind.replace("covariance", "variance")
+            pair = str(label.variable), str(label.level)
+            kind = label.kind.replace("covariance", "variance")
             products = np.prod([self._by_class(Label(kind, None, name)) for name in pair], axis=0)
             correlations = np.array(self._by_class(label)) / np.sqrt(np.maximum(products, 1e-300))
             margin = _AWAY_FROM_SINGULAR if kind == "trait_variance" else 1

@@ -18,8 +18,11 @@ class PlainNames(dict[str, str]):
         for name, _ in attributes.items if attributes else ():
             self.setdefault(name, _plain(name, set(self.values())))
         self.levels: dict[str, dict[str, str]] = {}  # of each categorical covariate, with the reference first
-        for name in (name for name in covariates if name in source.references):
-            column, plain = source.read.columns[name], self.levels.setdefault(name, {})
+        for name in covariates:
+            if name not in source.references:
+                continue
+            column = source.read.columns[name]
+            plain = self.levels.setdefault(name, {})
             for level in dict.fromkeys([source.references[name], *column.levels]):
                 plain[level] = _plain(column.value_labels.get(level, level), set(plain.values()))
                 self[dummy_name(name, level)] = dummy_name(self[name], plain[level])
