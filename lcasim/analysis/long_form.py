@@ -16,6 +16,8 @@ from lcasim.errors import InputError, listing
 from lcasim.study.document import StudyError
 from lcasim.study.model_block import GrowthSection, ModelSection
 
+_TRANSITION_KEYS = {"measurement", "transitions", "transitions_on"}
+
 
 class LongForm(NamedTuple):
     """The waves of a fit, as `Wide` has them."""
@@ -81,13 +83,14 @@ def wide_roles(roles: Roles, wide: Wide) -> Roles:
 def wide_block(file: DataFile, block: Block, wide: Wide, time: str) -> Block:
     """Unless the block says otherwise, one measure follows a growth curve, and several make transitions."""
     section, name = block.section, block.name
+    makes_transitions = len(wide.waves) > 1 or section.model_fields_set & _TRANSITION_KEYS
     with block.located():
         keys: dict[str, object] = {
             key: _effects_by_wave(file, key, getattr(section, key), wide) for key in ("direct", "slopes")
         }
         if section.waves:
             pass
-        elif section.growth or len(wide.waves) == 1:
+        elif section.growth or not makes_transitions:
             keys["growth"], name = _growth(section, wide), name or "growth"
         elif wide.times is None:
             raise StudyError((), f"transitions need waves that the cases share, and {time} gives each its own.")
