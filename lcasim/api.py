@@ -11,6 +11,7 @@ from lcasim.errors import InputError, LcasimError
 from lcasim.hooks import HookError
 from lcasim.ownership import Outputs
 from lcasim.report.run_files import checked_outputs, write_run
+from lcasim.report.sheet import counted
 from lcasim.resolved import stored_study
 from lcasim.simulation import slurm
 from lcasim.simulation.aims import CriterionAim, TestAim
@@ -56,22 +57,35 @@ def run(
     """
     study = ready_study(study, hooks)
     folder = Path(out or study.default_folder)
-    study.select(only)
+    study.select(only)  # a wrong filter is refused before the folder is claimed
     stored, present = _checked(study, folder)
     checked_outputs(stored, folder, html)
     with open_pool(jobs, scheduler) as pool:
         stored = write_claim(folder, stored, present)
         run_missing(study, folder, pool, only, None, retry_crashed, progress)
-    return write_run(stored, folder, html)
+    results = write_run(stored, folder, html)
+    _raise_if_crashed(results.summary.crashed, folder)
+    return results
 
 
-def run_shard(study: Study, folder: Path, shard: Shard, jobs: int | None, scheduler: str | None, **how: Any) -> int:
+def run_shard(
+    study: Study,
+    folder: Path,
+    shard: Shard,
+    jobs: int | None,
+    scheduler: str | None,
+    only: Sequence[str] = (),
+    retry_crashed: bool = False,
+    progress: bool = False,
+) -> int:
     """Writes checkpoints only. Returns the number of replications run."""
-    study.select(how["only"])
+    study.select(only)  # a wrong filter is refused before the folder is claimed
     stored, present = _checked(study, folder)
     with open_pool(jobs, scheduler) as pool:
         write_claim(folder, stored, present)
-        return run_missing(study, folder, pool, shard=shard, **how)
+        executed = run_missing(study, folder, pool, only, shard, retry_crashed, progress)
+    _raise_if_crashed(executed.crashed, folder)
+    return executed.tried
 
 
 def submit(study: Study, folder: Path, dry_run: bool, **how: Any) -> tuple[slurm.Submission, str | None, str | None]:
@@ -131,7 +145,8 @@ def power(
         criterion: An information criterion, lmr or blrt; by default bic.
         target: The percentage of replications in which it is to do so.
         out: A folder for the tables and a plot, which also makes the search resumable.
-        test: In place of a criterion: an outcome, a covariate, or the smaller of two models under `compare`.
+        test: In place of a criterion: an outcome, a covariate, a hook's estimate, or the smaller of two
+            models under `compare`.
         only: FACTOR=LEVEL filters on the conditions.
         hooks: The Python file with the functions that the study names.
         replications: How many to spend near each answer.
@@ -145,7 +160,7 @@ def power(
     if criterion and test:
         raise InputError("--criterion and --test each say what the sample is for. Give one.")
     study = ready_study(study, hooks)
-    aim = TestAim.parse(test) if test else CriterionAim.parse(criterion or "bic")
+    aim = TestAim(test.strip()) if test else CriterionAim.parse(criterion or "bic")
     factors, searches = plan_searches(study, only, aim, Goal(target, replications, max_n))
     draws = pilot_draws(study)
     outputs = Outputs(Path(out)) if out else None
@@ -174,3 +189,12 @@ def _checked(study: Study, folder: Path) -> tuple[StoredStudy, StoredStudy | Non
             f"Wait for them to end, or cancel them with: scancel {queued}"
         )
     return stored, present
+
+
+def _raise_if_crashed(crashed: int, folder: Path) -> None:
+    if crashed:
+        raise LcasimError(
+            f"Workers died on {counted(crashed, 'replication')}, which the tables leave out. All the others are kept. "
+            "Give the job more memory, or use fewer workers with --jobs, and run it again with --retry-crashed. "
+            f"To see which they are: lcasim status {folder}"
+        )

@@ -38,6 +38,18 @@ def test_the_n_for_an_outcome_is_that_of_the_two_sample_test(study, inline, capl
     assert "without has no test of Z" in caplog.text
 
 
+def test_the_n_for_a_hooks_estimate_is_that_of_the_one_sample_test(cli, study, write, inline):
+    source = "def f(data, levels, rng):\n    z = data['z'].to_numpy()\n"
+    hooks = write("h.py", source + "    return {'rows': len(z), 'far': (9, 1), 'mean': (-z.mean(), len(z) ** -0.5)}\n")
+    population = POPULATION | {"n": 100, "outcomes": {"z": {"means": [0.2, 0.2], "sds": 1}}}
+    path = study(population=population, models={"mine": {"analyse": "f"}}, enumeration={"alpha": 0.01})
+    (answer,) = lcasim.power(path, test="mean", hooks=hooks, replications=800).power.to_pylist()
+    assert (answer["model"], answer["criterion"]) == ("mine", "custom:mean")
+    assert answer["n"] == pytest.approx(((ndtri(0.995) + ndtri(0.8)) / 0.2) ** 2, rel=0.12)
+    assert "Choose from custom:far, custom:mean" in cli("power", path, "--hooks", hooks, "--test=rows", status=2).stderr
+    assert "Use --test" in cli("power", path, "--hooks", hooks, status=2).stderr
+
+
 def test_a_pilots_draws_give_the_range_of_n(cli, study, inline, caplog, tmp_path):
     draws = [{"outcomes": {"z": {"means": [difference, 0]}}} for difference in (0.8, 0.4, 0.25)]
     path = study(pilot={"digest": digest(POPULATION), "populations": draws})

@@ -5,6 +5,7 @@ import os
 import random
 import signal
 import time
+from functools import partial
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -146,16 +147,42 @@ def test_dask_with_a_killed_worker(spawn, dask, study, reference, tmp_path):
     assert fits(tmp_path) == reference[LONGER[1]]
 
 
-def test_a_replication_that_kills_its_worker_is_recorded_and_can_be_retried(cli, run, reference, inline, tmp_path):
+def test_a_replication_that_kills_its_worker_is_no_result_and_can_be_retried(cli, run, reference, inline, tmp_path):
     inline.deadly = {4}
-    run()
-    failed = fits(tmp_path).filter(~fits(tmp_path)["converged"].to_numpy())
-    assert (set(failed["replication"].to_pylist()), len(failed)) == ({4}, 24)
+    assert "Workers died on 2 replications" in run("--shard=2/2", "--only=size=120", status=1).stderr
+    assert "Workers died on 4 replications" in run(status=1).stderr
+    assert fits(tmp_path) == reference[6].filter(reference[6]["replication"].to_numpy() != 4)
+    assert set(pq.read_table(tmp_path / "enumeration.parquet")["replications"].to_pylist()) == {5}
+    assert "Partial run: 20 of 24" in cli("report", tmp_path).stdout
+    assert "add --retry-crashed" in cli("status", tmp_path).stdout
     assert "--replication 4 --only size=120 --only quality=high" in cli("status", tmp_path).stdout
     assert "loglik" in cli("replay", tmp_path, "--replication=4", "--only=size=120", "--only=quality=high").stdout
     inline.deadly = set()
     run("--retry-crashed")
     assert fits(tmp_path) == reference[6]
+
+
+def test_a_condition_whose_workers_all_died_has_no_rows(run, inline, tmp_path):
+    run("--replications=1", "--only=size=120")
+    inline.submit = partial(submit_unless_large, inline.submit)
+    run("--replications=1", status=1)
+    assert set(pq.read_table(tmp_path / "enumeration.parquet")["size"].to_pylist()) == {120}
+
+
+def submit_unless_large(submit, function, task):
+    def die(_):
+        raise ChildProcessError
+
+    return submit(die if task.condition.population.n == 200 else function, task)
+
+
+def test_the_last_few_errors_are_stored_only_if_the_install_works(run, inline, break_generator, tmp_path):
+    run("--replications=3")
+    break_generator(RuntimeError("a broken install"))
+    assert "Every fit of 4 replications failed" in run("--replications=4", status=1).stderr
+    assert finished(tmp_path) == 12
+    break_generator(ZeroDivisionError(), only=4)
+    assert "Complete: 16 of 16" in run("--replications=4").stdout
 
 
 def test_a_replication_that_raises_is_counted_and_never_redrawn(run, inline, break_generator, tmp_path):

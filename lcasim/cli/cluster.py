@@ -53,7 +53,7 @@ def submit(
     if job:
         click.echo(f"Job {job} runs {len(submission.shards)} of {array.shards} shards.")
     else:
-        click.echo("No other shard is missing." if earlier else "No replication is missing.")
+        click.echo("No other shard is missing." if earlier else "No replication is left to run.")
     click.echo(f"Job {reducer} writes the tables. Follow the run with: lcasim status {folder}")
 
 

@@ -143,7 +143,7 @@ def generate(
 @click.option(
     "--test",
     metavar="VARIABLE",
-    help="In place of a criterion: the Wald test of an outcome or covariate, or the test of a model under `compare`.",
+    help="In place of a criterion: the test of an outcome, a covariate, a hook's estimate or a model under `compare`.",
 )
 @click.option("--target", type=float, default=80, show_default=True, help="The percentage of replications.")
 @click.option(

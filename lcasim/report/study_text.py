@@ -10,7 +10,7 @@ from lcasim.report import health
 from lcasim.report import study_sheets as sheets
 from lcasim.report.layout import factor_names, figures, listed, own_column
 from lcasim.report.recovery_sheets import recovery_groups, recovery_sheet
-from lcasim.report.sheet import Sheet
+from lcasim.report.sheet import Sheet, counted
 from lcasim.report.terminal import PROSE_WIDTH
 from lcasim.store.checkpoints import Checkpoints, has_checkpoints
 from lcasim.store.manifest import read_manifest
@@ -78,6 +78,8 @@ def status_text(folder: Path) -> Iterator[Sheet | str]:
         yield "\nAnother version of the generator or estimator made it, so only the lcasim that began it can finish it."
     elif summary.partial:
         yield "\nTo finish it, give the same `lcasim run` or `lcasim submit` command again, without --only."
+        if summary.crashed:
+            yield f"Workers died on {counted(summary.crashed, 'replication')}: add --retry-crashed, with more memory."
 
 
 def preview_text(name: str, design: Iterable[tuple[str, str]], preview: "Preview") -> Iterator[Sheet | str]:

@@ -60,7 +60,7 @@ def dispatch(work: Work, pool: Pool) -> Iterator[tuple[Task, Outcome] | None]:
     backlog, suspects = _Backlog(work), deque[_Attempt]()
     running: dict[Future[Outcome], _Attempt] = {}
     if backlog:
-        _warm_up(next(condition for condition, numbers in work if len(numbers)), pool)
+        run_miniature(work, pool, [1])  # one worker compiles the kernels, and the rest then find them in the cache
     while backlog or suspects or running:
         pool.check()
         workers = pool.workers
@@ -88,14 +88,15 @@ def dispatch(work: Work, pool: Pool) -> Iterator[tuple[Task, Outcome] | None]:
                 yield task, crash_outcome(task)
 
 
-def _warm_up(condition: Condition, pool: Pool) -> None:
-    """One worker compiles the kernels, and the rest then find them in the cache."""
+def run_miniature(work: Work, pool: Pool, replications: list[int]) -> Outcome:
+    """Of the first condition that has work."""
+    condition = next(condition for condition, numbers in work if len(numbers))
     for _ in range(3):
-        future = pool.submit(run_task, Task(condition.miniature(), [1]))
+        future = pool.submit(run_task, Task(condition.miniature(), replications))
         while not wait([future], timeout=1).done:
             pool.check()
         if not _lost_its_worker(future, pool):
-            return
+            return future.result()
     raise LcasimError("The workers die as they start. Give them more memory, or use fewer with --jobs.")
 
 

@@ -124,10 +124,9 @@ def plan_searches(study: Study, only: Sequence[str], aim: Aim, goal: Goal) -> tu
     for conditions in cells.values():
         middle = conditions[len(conditions) // 2]
         middle = replace(middle, levels={factor.name: middle.levels[factor.name] for factor in kept})
-        trials = [aim.trial(middle, model) for model in middle.models]
+        trials = [aim.trial(middle, model) for model in (*middle.models, *middle.analyses)]
         searches += [_Search(trial, goal, sizes) for trial in trials if isinstance(trial, Trial)]
         reasons += [trial for trial in trials if isinstance(trial, str)]
-        reasons += [f"{one.name} is a hook, which has no class count or Wald test." for one in middle.analyses]
     if not searches:
         raise InputError("\n".join(dict.fromkeys(reasons)))
     for reason in dict.fromkeys(reasons):

@@ -11,7 +11,7 @@ import numpy as np
 from lcasim.arrays import Integers
 from lcasim.errors import InputError, LcasimError
 from lcasim.progress import progress_bar
-from lcasim.simulation.dispatch import Work, dispatch
+from lcasim.simulation.dispatch import Work, dispatch, run_miniature
 from lcasim.simulation.pools import Pool
 from lcasim.simulation.tasks import Outcome
 from lcasim.store.checkpoints import Checkpoints, has_checkpoints
@@ -40,6 +40,13 @@ class Shard(NamedTuple):
         return cls(int(parts[1]), int(parts[2]))
 
 
+class Executed(NamedTuple):
+    """Counts of replications."""
+
+    tried: int
+    crashed: int
+
+
 def missing_work(study: Study, only: Sequence[str], checkpoints: Checkpoints, retry_crashed: bool = False) -> Work:
     """Each selected condition, with the replications that it lacks."""
     everything = np.arange(1, study.replications + 1, dtype=np.int32)
@@ -65,8 +72,8 @@ def run_missing(
     shard: Shard | None = None,
     retry_crashed: bool = False,
     progress: bool = False,
-) -> int:
-    """Runs into a folder that the study has claimed. Returns the number of replications run."""
+) -> Executed:
+    """Runs into a folder that the study has claimed."""
     work = missing_work(study, only, Checkpoints(folder, repair=shard is None), retry_crashed)
     selected = len(work) * study.replications
     if kept := selected - sum(len(numbers) for _, numbers in work):
@@ -77,16 +84,18 @@ def run_missing(
     return execute(work, pool, folder, study.name if progress else None)
 
 
-def execute(work: Work, pool: Pool, folder: Path, title: str | None) -> int:
+def execute(work: Work, pool: Pool, folder: Path, title: str | None) -> Executed:
     """Run the work into the folder's checkpoints, under a progress bar if it has a title.
 
     Errors are stored only once some fit has raised none. Until then they may be the fault of the install.
     """
     work = _each_once(work)
-    total, done, crashed = sum(len(numbers) for _, numbers in work), 0, 0
+    total = sum(len(numbers) for _, numbers in work)
+    done = crashed = 0
     writer = PartWriter(folder, [condition.fingerprint for condition, _ in work])
     held: list[Outcome] = []
-    trusted = total < _FEW and has_checkpoints(folder)
+    is_remnant = 0 < total < _FEW and has_checkpoints(folder)
+    trusted = is_remnant and run_miniature(work, pool, [1, 2, 3]).error is None
     with progress_bar(total, title, "replication") as bar:
         try:
             for finished in dispatch(work, pool):
@@ -107,10 +116,7 @@ def execute(work: Work, pool: Pool, folder: Path, title: str | None) -> int:
                 writer.save_if_due()
         finally:
             writer.finish()
-    if crashed:
-        message = "%s replications killed their workers, and count as failed. With more memory, try --retry-crashed."
-        logging.getLogger("lcasim").warning(message, f"{crashed:,}")
-    return total
+    return Executed(total, crashed)
 
 
 def _each_once(work: Work) -> Work:

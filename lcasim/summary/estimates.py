@@ -33,8 +33,8 @@ class Parameters:
         return np.append(self._known_truth, np.full(len(self) - len(self._known_truth), np.nan))
 
     @property
-    def kinds(self) -> list[str]:
-        return [label.kind for label in self._positions]
+    def labels(self) -> list[Label]:
+        return list(self._positions)
 
     @property
     def columns(self) -> dict[str, Any]:

@@ -39,6 +39,7 @@ class Summary:
     tables: dict[str, pa.Table] = field(default_factory=dict)
     problems: Counter[str] = field(default_factory=Counter)  # fits, by cause
     failures: list[Failure] = field(default_factory=list)  # the first few fits that did not converge
+    crashed: int = 0  # replications that are missing because their workers died
 
     @property
     def partial(self) -> bool:
@@ -74,9 +75,12 @@ def _reduce_condition(
     tallies = [{name: kind(condition, model) for name, kind in kinds.items()} for model in condition.models]
     for records in batches:
         records = _in_design_order(records, condition)
-        summary.finished[place] += len(records["replication"].unique())
         _note_problems(summary, condition, records)
-        if not kinds:
+        if condition.format > 1:  # format 1 counted them as failed fits, and its tables stay as they were published
+            summary.crashed += _replication_count(records.filter(records["crashed"]))
+            records = records.filter(pc.invert(records["crashed"]))
+        summary.finished[place] += _replication_count(records)
+        if not kinds or not len(records):
             continue
         records = with_criteria(records)
         if keep:
@@ -85,11 +89,17 @@ def _reduce_condition(
             batch = Batch(records, model)
             for tally in own.values():
                 tally.add(batch)
+    if not summary.finished[place]:
+        return
     for model, own in zip(condition.models, tallies, strict=True):
         for name, tally in own.items():
             for figures in tally.results(summary.finished[place]):
                 columns = figures | {"model": model.name}
                 yield name, table_of(summary.study.factors, condition.levels, tally.schema, columns)
+
+
+def _replication_count(records: pa.Table) -> int:
+    return len(records["replication"].unique())
 
 
 def _in_design_order(records: pa.Table, condition: StoredCondition) -> pa.Table:

@@ -152,7 +152,7 @@ class Recovery:
 
     def add(self, batch: Batch) -> None:
         estimates, errors, at_bound, fixed = estimate_matrices(batch.at_true_count(*ESTIMATE_COLUMNS), self._parameters)
-        has_power = np.isin(self._parameters.kinds, EFFECT_KINDS) | self._power_of_all
+        has_power = np.isin([label.kind for label in self._parameters.labels], EFFECT_KINDS) | self._power_of_all
         misses = estimates - self._parameters.true_values
         self._estimates.add(estimates)
         self._squared_errors.add(misses**2)
