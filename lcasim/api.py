@@ -17,9 +17,10 @@ from lcasim.simulation import slurm
 from lcasim.simulation.aims import CriterionAim, TestAim
 from lcasim.simulation.data_tables import data_table
 from lcasim.simulation.pools import open_pool
-from lcasim.simulation.power import Goal, PowerResults, find_sample_sizes, plan_searches
+from lcasim.simulation.power import PowerResults, find_sample_sizes, plan_searches
 from lcasim.simulation.queue import queued_jobs
 from lcasim.simulation.runner import Shard, run_missing
+from lcasim.simulation.size_search import Goal
 from lcasim.store.claim import check_claim, present_study, write_claim
 from lcasim.store.design import StoredStudy
 from lcasim.study.condition import Condition
@@ -120,7 +121,9 @@ def generate(
 def generating_condition(study: Study | str | Path, only: Sequence[str], hooks: str | Path | None) -> Condition:
     """Only a transform needs its hook here."""
     study = study if isinstance(study, Study) else load_study(study)
-    return (study.with_hooks(hooks) if study.select_one(only).transform else study).select_one(only)
+    if study.select_one(only).transform:
+        study = study.with_hooks(hooks)
+    return study.select_one(only)
 
 
 def power(
@@ -170,7 +173,7 @@ def power(
     with open_pool(jobs, scheduler) as pool, tempfile.TemporaryDirectory() as scratch:
         results = find_sample_sizes(factors, searches, draws, pool, Path(out or scratch) / "power-search", progress)
     if outputs:
-        from lcasim.report.study_plots import power_plot
+        from lcasim.report.power_plot import power_plot
 
         for name, content in zip(_POWER_FILES, (*results, power_plot(results.curve, target)), strict=True):
             outputs.write(name, content)

@@ -81,7 +81,9 @@ class Hooks:
 def _module(hooks: Hooks) -> ModuleType:
     allow_pandas()
     module = ModuleType(f"lcasim_hooks_{hooks.checksum}")
-    module.__file__, sys.modules[module.__name__] = hooks.path, module
+    module.__file__ = hooks.path
+    sys.modules[module.__name__] = module
+    # So that a traceback shows the lines that ran, on a worker that lacks the file too.
     linecache.cache[hooks.path] = len(hooks.source), None, hooks.source.splitlines(keepends=True), hooks.path
     try:
         exec(compile(hooks.source, hooks.path, "exec"), vars(module))
@@ -102,11 +104,12 @@ def _described(error: BaseException, path: str) -> str:
 @contextmanager
 def _global_generators_seeded(rng: np.random.Generator) -> Iterator[None]:
     """Libraries draw from these when given no generator, which would tie a result to the worker that made it."""
-    states, seed = (random.getstate(), np.random.get_state()), int(rng.integers(2**32))
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    seed = int(rng.integers(2**32))
     random.seed(seed)
     np.random.seed(seed)
     try:
         yield
     finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)

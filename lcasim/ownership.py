@@ -61,7 +61,7 @@ class Outputs:
     def check(self, names: Iterable[str]) -> None:
         """Refuses before any work is done, if one of these files could not be written."""
         paths = [self.folder / name for name in names if not self.may_replace(name)]
-        for path in filter(self._is_input, paths):
+        if path := next(filter(self._is_input, paths), None):
             raise InputError(f"{path} is this command's input. Nothing was replaced. Choose another place to write to.")
         if paths:
             it = "it" if len(paths) == 1 else "them"
@@ -94,8 +94,10 @@ class Outputs:
 
     def write(self, name: str, content: str | bytes | pa.Table) -> None:
         with self.writing(name) as temporary:
-            if isinstance(content, str | bytes):
-                temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+            if isinstance(content, str):
+                temporary.write_bytes(content.encode())
+            elif isinstance(content, bytes):
+                temporary.write_bytes(content)
             else:
                 pq.write_table(content, temporary)
 

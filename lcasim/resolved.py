@@ -3,6 +3,7 @@
 from math import isfinite
 
 from lcasim.labels import Label
+from lcasim.mixture.model import Model
 from lcasim.report.design import describe
 from lcasim.store.design import StoredCondition, StoredModel, StoredStudy
 from lcasim.streams import digest
@@ -21,28 +22,36 @@ def stored_study(study: Study, present: StoredStudy | None = None) -> StoredStud
         design = digest(condition.meaning() | {"n": None})
         conditions.append(_stored_condition(condition, known.get(condition.fingerprint) or by_design.get(design, ())))
         by_design[design] = conditions[-1].models
-    published = None if study.published is None else dict(study.published)
-    head = study.name, study.description, study.seed, study.replications
-    hooks_file = (present and present.hooks_file) or (study.hooks.path if study.hooks else None)  # a job has a copy
-    design_words = list(describe(study))
-    return StoredStudy(*head, design_words, study.document, published, tuple(conditions), ENGINE, hooks_file=hooks_file)
+    first_hooks_file = present and present.hooks_file  # a job is given a copy, under another name
+    return StoredStudy(
+        name=study.name,
+        description=study.description,
+        seed=study.seed,
+        replications=study.replications,
+        design=list(describe(study)),
+        document=study.document,
+        published=None if study.published is None else dict(study.published),
+        conditions=tuple(conditions),
+        engine=ENGINE,
+        hooks_file=first_hooks_file or (study.hooks.path if study.hooks else None),
+    )
 
 
 def _stored_condition(condition: Condition, known: tuple[StoredModel, ...]) -> StoredCondition:
     models = {model.name: model for model in known}
     for model in condition.models:
-        if model.name in models:
-            continue
-        stored = StoredModel(model.name, model.class_counts(condition.plan.classes), condition.true_classes)
-        if condition.wants_estimates and stored.true_classes in stored.classes:
-            truth = true_values(condition.population, model).tolist()
-            stored = stored._replace(
-                labels=model.labels(condition.true_classes),
-                true_values=tuple(value if isfinite(value) else None for value in truth),
-            )
-        models[model.name] = stored
-    for name, _, stated in condition.analyses:
-        labels = tuple(Label("custom", variable=key) for key in stated)
-        models[name] = StoredModel(name, (), None, labels, tuple(stated.values()))
+        if model.name not in models:
+            models[model.name] = _stored_model(condition, model)
+    for name, _, truth in condition.analyses:
+        labels = tuple(Label("custom", variable=key) for key in truth)
+        models[name] = StoredModel(name, (), None, labels, tuple(truth.values()))
     in_order = tuple(models[name] for name in condition.settings["models"])
     return StoredCondition(condition.levels, condition.fingerprint, condition.settings, condition.plan.choice, in_order)
+
+
+def _stored_model(condition: Condition, model: Model) -> StoredModel:
+    counts, true_classes = model.class_counts(condition.plan.classes), condition.true_classes
+    if not condition.wants_estimates or true_classes not in counts:
+        return StoredModel(model.name, counts, true_classes)
+    truth = tuple(value if isfinite(value) else None for value in true_values(condition.population, model).tolist())
+    return StoredModel(model.name, counts, true_classes, model.labels(true_classes), truth)

@@ -127,8 +127,8 @@ def test_an_edited_hook_is_refused_and_other_line_ends_are_no_edit(cli, files, w
         return cli("run", files[0], *arguments, status=status).stderr
 
     run(HOOKS, "--replications=1")
-    assert "hooks.checksum: was" in run(HOOKS.replace("0.1", "0.2"), status=2)
-    assert "hooks.checksum: was" in run(HOOKS.replace("0.1", "0.2"), "--set=factors.shift=[5]", status=2)
+    assert "--hooks has been edited" in run(HOOKS.replace("0.1", "0.2"), status=2)
+    assert "--hooks has been edited" in run(HOOKS.replace("0.1", "0.2"), "--set=factors.shift=[5]", status=2)
     assert "2 of 2 replications" in run(
         HOOKS.replace("\n", "\r\n"), "--replications=1", "--set=models.mine.truth.mean=9"
     )

@@ -25,7 +25,9 @@ class _Commands(click.Group):
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         name, command, rest = super().resolve_command(ctx, args)
-        return name, getattr(import_module("lcasim.cli.data"), name) if name in DATA_COMMANDS else command, rest
+        if name in DATA_COMMANDS:
+            command = getattr(import_module("lcasim.cli.data"), name)
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         _log_to_standard_error()
@@ -43,7 +45,8 @@ class _Commands(click.Group):
             click.echo("Error: out of memory. Use a machine with more, or a smaller model.", err=True)
             sys.exit(1)
         except KeyboardInterrupt:
-            resumable = ctx.invoked_subcommand == "run" or (ctx.invoked_subcommand == "power" and "--out" in sys.argv)
+            has_folder = any(word.partition("=")[0] == "--out" for word in sys.argv)
+            resumable = ctx.invoked_subcommand == "run" or (ctx.invoked_subcommand == "power" and has_folder)
             advice = " Finished work is saved. Run the same command again to go on." if resumable else ""
             click.echo(f"\nStopped.{advice}", err=True)
             sys.exit(1)

@@ -41,7 +41,8 @@ def submit(
     from lcasim import api
     from lcasim.simulation.slurm import Array
 
-    array, loaded = Array.parse(shards), lcasim.load_study(study, overrides, replications).with_hooks(hooks)
+    array = Array.parse(shards)
+    loaded = lcasim.load_study(study, overrides, replications).with_hooks(hooks)
     folder = out or loaded.default_folder
     submission, job, reducer = api.submit(loaded, folder, dry_run, array=array, **how)
     earlier = [one for one in submission.queued if one.shards]

@@ -30,6 +30,7 @@ retry_crashed = click.option("--retry-crashed", is_flag=True, help="Run again th
 def choices(option: str, texts: Sequence[str], known: Sequence[str]) -> list[str]:
     """Of an option that can be repeated, or given a list with commas."""
     words = [word for text in texts for word in text.lower().replace(",", " ").split()]
-    for word in (word for word in words if word not in known):
-        raise InputError(f"{option} {word}: there is no such format. {suggestion(word, known)}")
+    for word in words:
+        if word not in known:
+            raise InputError(f"{option} {word}: there is no such format. {suggestion(word, known)}")
     return list(dict.fromkeys(words))

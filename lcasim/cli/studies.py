@@ -127,13 +127,16 @@ def generate(
     from lcasim.api import generating_condition
     from lcasim.simulation import export
 
-    numbers, loaded = export.read_replications(replication), lcasim.load_study(study, overrides)
-    if replication.strip().isdecimal() and out.suffix and not out.is_dir() and not ending:
+    numbers = export.read_replications(replication)
+    loaded = lcasim.load_study(study, overrides)
+    names_a_file = out.suffix and not out.is_dir()
+    if replication.strip().isdecimal() and names_a_file and not ending:
         export.write_data(lcasim.generate(loaded, numbers[0], only=only, hooks=hooks), out)
         return
     if out.suffix.lower() in (".csv", ".parquet", ".dat"):
         raise InputError(f"--out {out}: a range, or --format, writes a folder of files. Name a folder.")
-    count = export.write_data_sets(generating_condition(loaded, only, hooks), numbers, out, ending or "dat", True)
+    condition = generating_condition(loaded, only, hooks)
+    count = export.write_data_sets(condition, numbers, out, ending or "dat", progress=True)
     click.echo(f"{out / export.LIST} lists {count:,} data sets, and {export.NAMES} their columns.", err=True)
 
 

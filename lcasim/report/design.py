@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from lcasim.errors import listing
 from lcasim.families import FAMILIES
+from lcasim.model.specification import Specification
 from lcasim.report.layout import level_text
 from lcasim.report.model_words import describe_model, describe_structure
 from lcasim.report.sheet import counted
@@ -13,6 +15,7 @@ from lcasim.study.condition import Condition
 from lcasim.study.document import dump
 from lcasim.study.study import Study
 
+_MOST_FORMS = 4
 _TESTS = {"lmr": "the Lo-Mendell-Rubin test", "blrt": "the bootstrap likelihood ratio test"}
 _RULES = {
     "first_nonsignificant": "stop at the first class count that is not significantly better than one fewer",
@@ -26,28 +29,26 @@ def describe(study: Study) -> Iterator[tuple[str, str]]:
     each = counted(study.replications, "replication")
     yield "Runs", f"{counted(len(conditions), 'condition')}, each with {each}, from seed {study.seed}."
     for factor in study.factors:
-        levels = (
-            level_text(name)
-            if name in (value, dump(value, inline=True))
-            else f"{name} ({dump(value, inline=True)[:60]})"
-            for name, value in factor.levels
-        )
-        yield f"Factor {factor.name}", f"{listing(levels)}."
+        yield f"Factor {factor.name}", f"{listing(_level(name, value) for name, value in factor.levels)}."
     yield "Population", _forms(map(_population, conditions))
-    for name in dict.fromkeys(model.name for condition in conditions for model in condition.models):
-        yield (
-            name,
-            _forms(describe_model(model) for one in conditions for model in one.models if model.name == name),
-        )
+    models = [model for condition in conditions for model in condition.models]
+    for name in dict.fromkeys(model.name for model in models):
+        yield name, _forms(describe_model(model) for model in models if model.name == name)
     for name, function in dict.fromkeys(analysis[:2] for one in conditions for analysis in one.analyses):
         yield name, f"What the hook {function} returns."
-    if any(condition.models for condition in conditions):
+    if models:
         yield "Enumeration", _forms(_enumeration(condition) for condition in conditions if condition.models)
+
+
+def _level(name: Any, value: Any) -> str:
+    written = dump(value, inline=True)
+    return level_text(name) if name in (value, written) else f"{name} ({written[:60]})"
 
 
 def _forms(descriptions: Iterable[Iterator[str]]) -> str:
     distinct = list(dict.fromkeys(map(" ".join, descriptions)))
-    return " Or: ".join(distinct[:4]) + (f" And {len(distinct) - 4} more forms." if len(distinct) > 4 else "")
+    text = " Or: ".join(distinct[:_MOST_FORMS])
+    return f"{text} And {len(distinct) - _MOST_FORMS} more forms." if len(distinct) > _MOST_FORMS else text
 
 
 def _population(condition: Condition) -> Iterator[str]:
@@ -58,10 +59,7 @@ def _population(condition: Condition) -> Iterator[str]:
     yield f"{counted(population.classes, 'class')}, measured by {measured}."
     yield from describe_structure(specification)
     for name in specification.variables.covariates:
-        targets = ["class membership"] * (name in specification.class_on)
-        targets += ["transitions"] * bool(specification.waves and name in specification.waves.transitions_on)
-        others = [*specification.variables.named, *specification.traits.indicators]
-        targets += [target for target in others if name in specification.covariates_of(target)]
+        targets = _targets(name, specification)
         if targets or not (specification.traits.growth and name in specification.traits.growth.times):
             yield f"The covariate {name} affects {listing(targets) or 'nothing'}."
     if specification.outcomes:
@@ -75,6 +73,16 @@ def _population(condition: Condition) -> Iterator[str]:
         "Cases drop out over the waves.": population.dropout,
     }
     yield from (remark for remark, applies in remarks.items() if applies)
+
+
+def _targets(covariate: str, specification: Specification) -> list[str]:
+    targets = []
+    if covariate in specification.class_on:
+        targets.append("class membership")
+    if specification.waves and covariate in specification.waves.transitions_on:
+        targets.append("transitions")
+    others = [*specification.variables.named, *specification.traits.indicators]
+    return targets + [name for name in others if covariate in specification.covariates_of(name)]
 
 
 def _enumeration(condition: Condition) -> Iterator[str]:

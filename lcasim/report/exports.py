@@ -20,10 +20,12 @@ def render(template: str, **values: Any) -> str:
     environment = Environment(
         loader=PackageLoader("lcasim.report", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters["base64"] = lambda content: b64encode(
-        content if isinstance(content, bytes) else content.encode()
-    ).decode()
+    environment.filters["base64"] = _base64
     return environment.get_template(template).render(exports=EXPORTS, most_rows=MOST_ROWS, **values)
+
+
+def _base64(content: str | bytes) -> str:
+    return b64encode(content.encode() if isinstance(content, str) else content).decode()
 
 
 def write_exports(sheets: Sequence[Sheet], outputs: Outputs, formats: Sequence[str]) -> list[str]:
@@ -34,10 +36,9 @@ def write_exports(sheets: Sequence[Sheet], outputs: Outputs, formats: Sequence[s
         for ending in formats
         if ending != "xlsx"
     }
-    files: dict[str, str | bytes] = {
-        **texts,
-        **({"tables/tables.xlsx": as_workbook(sheets)} if "xlsx" in formats else {}),
-    }
+    files: dict[str, str | bytes] = dict(texts)
+    if "xlsx" in formats:
+        files["tables/tables.xlsx"] = as_workbook(sheets)
     # A file that already has the very same text loses nothing, whoever wrote it.
     outputs.check(name for name in files if not (name in texts and outputs.holds(name, texts[name])))
     for name, content in files.items():
@@ -56,8 +57,10 @@ def as_workbook(sheets: Sequence[Sheet]) -> bytes:
         made = WriteOnlyCell(tab, ILLEGAL_CHARACTERS_RE.sub(" ", text))
         made.data_type = "s"
         if is_figure and (plain := re.fullmatch(r"-?\d+(\.\d+)?", text.strip())):
-            made.value, made.number_format = float(text), re.sub(r"\d", "0", f"0{plain[1] or ''}")
-        made.font, made.alignment = Font(bold=bold), Alignment(horizontal="right" if is_figure else "left")
+            made.value = float(text)
+            made.number_format = "0" + re.sub(r"\d", "0", plain[1] or "")  # as many decimals as the text has
+        made.font = Font(bold=bold)
+        made.alignment = Alignment(horizontal="right" if is_figure else "left")
         return made
 
     book, buffer = Workbook(write_only=True), io.BytesIO()
@@ -69,7 +72,7 @@ def as_workbook(sheets: Sequence[Sheet]) -> bytes:
         tab.append([cell(sheet.title, bold=True)])
         tab.append([cell(name, bold=True) for name in sheet.flat_headings])
         for stub, cells in sheet.rows:
-            tab.append([*map(cell, stub), *(cell(one.text, True, one.marked) for one in cells)])
+            tab.append([*map(cell, stub), *(cell(one.text, is_figure=True, bold=one.marked) for one in cells)])
         tab.append([cell(sheet.note)])
     book.save(buffer)
     return buffer.getvalue()

@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from lcasim.report.layout import factor_names, figures, listed, own_column
-from lcasim.report.sheet import Sheet
+from lcasim.report.sheet import Sheet, counted
 from lcasim.report.study_sheets import MCSE_NOTE, Column, with_errors
 from lcasim.summary.reducer import Failure, Summary
 
@@ -64,7 +64,7 @@ def failure_lines(summary: Summary, folder: Path, most: int) -> Iterator[str]:
 
 
 def fit_name(model: str, classes: int | None) -> str:
-    return f"{model} with {classes} classes" if classes else model
+    return f"{model} with {counted(classes, 'class')}" if classes else model
 
 
 def _command_line(words: list[str]) -> str:

@@ -1,6 +1,7 @@
 """Two ways to lay a tidy table's rows out as a sheet: a line for each, or with the models across the top."""
 
 from collections.abc import Callable, Iterable, Mapping
+from math import inf
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -54,7 +55,12 @@ def by_model(sheet: Sheet, rows: Iterable[Row], cells_of: CellsOf) -> Sheet:
         line |= {Heading(row["model"], name): cell for name, cell in cells_of(row).items()}
     headings = list(dict.fromkeys(heading for line in lines.values() for heading in line))
     models = [heading.group for heading in headings]
-    sheet.headings = sorted(headings, key=lambda one: (models.index(one.group), one.name.isdecimal() and int(one.name)))
+
+    def place(heading: Heading) -> tuple[int, float]:
+        """Within a model, class counts rise, and words follow them in the order in which they came."""
+        return models.index(heading.group), int(heading.name) if heading.name.isdecimal() else inf
+
+    sheet.headings = sorted(headings, key=place)
     for stub, line in lines.items():
         sheet.rows.append((list(stub), [line.get(heading, Cell("")) for heading in sheet.headings]))
     return sheet

@@ -16,6 +16,7 @@ _METHODS = {
     "pseudo_class": "20 pseudo-class draws",
     "inclusive": "three steps, with the later variables as predictors of class in the first",
 }
+_WHERE = {"every": "in every class", "last": "in the last class", None: ""}
 _RULES = {"lcdm": "the LCDM", "dina": "DINA", "dino": "DINO", "additive": "additive effects"}
 
 
@@ -33,7 +34,7 @@ def describe_model(model: Model) -> Iterator[str]:
     if whole.outcomes:
         yield f"Outcomes: {listing(whole.outcomes)}."
     if any(FAMILIES[whole.variables.named[name].family].linear for name in whole.indicators):
-        residual = "residual " * bool(whole.traits.indicators)
+        residual = "residual " if whole.traits.indicators else ""
         yield f"{whole.variances.capitalize()} {residual}variances and {whole.covariances} {residual}covariances."
     yield from (f"{key.capitalize()}: {value.replace('_', '-')}." for key, value in whole.options)
     yield from _sharing(whole)
@@ -42,7 +43,7 @@ def describe_model(model: Model) -> Iterator[str]:
         yield f"{'Fixed' if constraint.values else 'Equal'}: {constraint.text}."
     if later := model.later:
         assignment = "" if later.method in ("two_step", "pseudo_class") else f" and {later.assignment} assignment"
-        errors = f", with {later.standard_errors} standard errors" * (later.method in ("ml", "bch"))
+        errors = f", with {later.standard_errors} standard errors" if later.method in ("ml", "bch") else ""
         yield f"Fitted by {_METHODS[later.method]} ({later.method}){assignment}{errors}."
 
 
@@ -65,21 +66,22 @@ def identifying_constraints(specification: Specification) -> Iterator[str]:
     """Those that lcasim sets."""
     traits = specification.traits
     if growth := traits.growth:
-        has_levels = specification.variables.named[growth.waves[0]].levels
-        shared = "the waves share their thresholds, and the last class's intercept is 0"
-        shared = shared if has_levels else "every wave has an intercept of 0"
-        first_two = (
-            f"; the first two loadings are {growth.times[0]:g} and {growth.times[1]:g}"
-            if growth.shape == "free"
-            else ""
-        )
-        yield f"To identify the curve, {shared}{first_two}."
+        if specification.variables.named[growth.waves[0]].levels:
+            rule = "the waves share their thresholds, and the last class's intercept is 0"
+        else:
+            rule = "every wave has an intercept of 0"
+        if growth.shape == "free":
+            rule += f"; the first two loadings are {growth.times[0]:g} and {growth.times[1]:g}"
+        yield f"To identify the curve, {rule}."
     for trait, _ in traits.factors:
         own = anchors(specification, trait)
-        where = {"every": "in every class", "last": "in the last class", None: ""}
-        scale = f"the loading of {own.marker} is 1" if own.marker else f"its variance is 1 {where[own.unit_variance]}"
-        scale = "its loadings are 1" if traits.loadings == "unit" else scale
-        yield f"To identify {trait}, {scale}, and its mean is 0 {where[own.zero_mean]}."
+        if traits.loadings == "unit":
+            scale = "its loadings are 1"
+        elif own.marker:
+            scale = f"the loading of {own.marker} is 1"
+        else:
+            scale = f"its variance is 1 {_WHERE[own.unit_variance]}"
+        yield f"To identify {trait}, {scale}, and its mean is 0 {_WHERE[own.zero_mean]}."
 
 
 def _sharing(specification: Specification) -> Iterator[str]:
@@ -87,7 +89,7 @@ def _sharing(specification: Specification) -> Iterator[str]:
     if traits.factors and not specification.waves:
         yield f"{traits.loadings.capitalize()} loadings and {traits.intercepts} intercepts."
     if traits.random and not specification.waves:
-        covariances = f" and {traits.covariances} trait covariances" * (len(traits.random) > 1)
+        covariances = f" and {traits.covariances} trait covariances" if len(traits.random) > 1 else ""
         improper = ", which may be improper" if traits.improper else ""
         yield f"{traits.variances.capitalize()} trait variances{covariances}{improper}."
     if traits.growth and traits.growth.constant_residuals:

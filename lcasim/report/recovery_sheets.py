@@ -55,7 +55,7 @@ def recovery_groups(table: pa.Table) -> Iterator[Group]:
     kinds = table["kind"].unique().to_pylist()
     if any(kind in HEADLINE_KINDS for kind in kinds):
         yield Group("effects", table.filter(pc.is_in(table["kind"], pa.array(HEADLINE_KINDS))))
-    for kind in sorted(kinds, key=ROUTINE_KINDS.__contains__):
+    for kind in sorted(kinds, key=lambda kind: kind in ROUTINE_KINDS):
         if kind not in HEADLINE_KINDS:
             subject = _SUBJECTS.get(kind, f"{kind.replace('_', ' ')}s")
             yield Group(subject, table.filter(pc.equal(table["kind"], kind)), kind in ROUTINE_KINDS)
@@ -65,15 +65,18 @@ def recovery_sheet(group: Group, brief: bool = False) -> Sheet:
     """A `brief` one leaves out the standard errors, so that it fits a terminal."""
     table = group.table
     parameter, with_se = own_column(table, "parameter"), own_column(table, "with_se")
-    rows, hidden = list(_rows(table, parameter, with_se)), ["empirical_se", "model_se"] * brief
-    hidden += ["mean"] * (not table["true_value"].null_count)  # it is the true value plus the bias
+    rows = list(_rows(table, parameter, with_se))
+    hidden = ["empirical_se", "model_se"] if brief else []
+    if not table["true_value"].null_count:
+        hidden.append("mean")  # it is the true value plus the bias
     note = f"Coverage is of 95% intervals. {MCSE_NOTE}"
     if all(row[with_se] == row["replications"] for row in rows):
         hidden.append("with_se")
     else:
         note += " The figures after 'with SE' rest on that many replications."
     columns = [column._replace(name=own_column(table, column.name)) for column in _COLUMNS if column.name not in hidden]
-    name, stub = f"recovery-{group.subject.replace(' ', '-')}", [*factor_names(table), parameter, "model"]
+    name = f"recovery-{group.subject.replace(' ', '-')}"
+    stub = [*factor_names(table), parameter, "model"]
     return with_errors(Sheet(name, f"Recovery of {group.subject}", stub, note), rows, columns)
 
 

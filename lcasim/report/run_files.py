@@ -24,7 +24,7 @@ def checked_outputs(study: StoredStudy, folder: Path, html: bool) -> Outputs:
     """Refuses if anyone else's file stands where a table or the report would go."""
     outputs = Outputs(folder)
     outputs.adopt_beside("tests.parquet", ["estimates.parquet"])
-    outputs.check([*table_files(study), *[REPORT] * html])
+    outputs.check([*table_files(study), REPORT] if html else table_files(study))
     return outputs
 
 

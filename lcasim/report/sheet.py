@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from math import isnan
 from typing import NamedTuple
 
 from lcasim.files import spreadsheet_text
@@ -46,7 +47,9 @@ class Sheet:
         """The rows with each stub entry left blank where it repeats the one above, as journals print them."""
         rows, above = [], [""] * len(self.stub)
         for stub, cells in self.rows:
-            same = next((at for at in range(len(stub) - 1) if stub[at] != above[at]), max(len(stub) - 1, 0))
+            same = 0
+            while same < len(stub) - 1 and stub[same] == above[same]:  # the last entry always shows
+                same += 1
             rows.append(([""] * same + stub[same:], cells))
             above = stub
         return rows
@@ -54,7 +57,7 @@ class Sheet:
 
 def number(value: float | None, digits: int = 2) -> str:
     """Empty for a missing value."""
-    if value is None or value != value:
+    if value is None or isnan(value):
         return ""
     return f"{value:z.{digits}f}" if abs(value) < 1e9 else f"{value:.2e}"
 
@@ -106,7 +109,7 @@ EXPORTS: dict[str, Callable[[Sheet], str]] = {"csv": as_csv, "md": as_markdown, 
 
 
 def _styled_rows(sheet: Sheet, escaped: Callable[[str], str], bold: str) -> list[list[str]]:
-    return [
-        [*map(escaped, stub), *((bold if cell.marked else "{}").format(escaped(cell.text)) for cell in cells)]
-        for stub, cells in sheet.sparse_rows()
-    ]
+    def styled(cell: Cell) -> str:
+        return bold.format(escaped(cell.text)) if cell.marked else escaped(cell.text)
+
+    return [[*map(escaped, stub), *map(styled, cells)] for stub, cells in sheet.sparse_rows()]

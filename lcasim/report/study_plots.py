@@ -5,18 +5,15 @@ from functools import partial
 from math import prod
 from typing import Any, NamedTuple
 
-import pyarrow as pa
-
-from lcasim.report.layout import factor_names, level_text
-from lcasim.report.plots import Point, line_plot
-from lcasim.report.plots.factorial import factorial_plot
+from lcasim.report.layout import level_text
+from lcasim.report.plots.factorial import Point, factorial_plot
 from lcasim.report.recovery_sheets import ROUTINE_KINDS
 from lcasim.report.study_sheets import MAIN_CRITERIA
 from lcasim.summary.measures import Measures, Value
 
 MOST_PANELS = 24
 _MOST_SHARED_PANELS = 12  # past this, each subject gets a plot of its own
-_MOST_LINES, _MOST_SUBJECTS, _MOST_CURVES = 7, 4, 14
+_MOST_LINES, _MOST_SUBJECTS = 7, 4
 _MOST_RECOVERY_PLOTS = 2  # of one measure
 _SUBJECT = ""  # as a key among the factors' names
 
@@ -62,27 +59,11 @@ def measure_plots(measures: Measures) -> Iterator[Plot]:
         if _SUBJECT not in layout.panels or layout.panel_count <= _MOST_SHARED_PANELS:
             yield layout.plot(name, kind)
             continue
-        for number, subject in enumerate(subjects[: _MOST_RECOVERY_PLOTS if kind.section == "recovery" else None], 1):
+        if kind.section == "recovery":
+            subjects = subjects[:_MOST_RECOVERY_PLOTS]
+        for number, subject in enumerate(subjects, 1):
             if _says_something(own := [one for one in values if one.cell[_SUBJECT] == subject]):
                 yield _Layout(own).plot(f"{name}-{number}", kind)
-
-
-def power_plot(curve: pa.Table, target: float) -> bytes:
-    keys = [*factor_names(curve), "model"]
-    points = [
-        Point(
-            f"{row['criterion']} rejects (%)"
-            if ":" in row["criterion"]
-            else f"{row['criterion'].upper()} picks the true count (%)",
-            " \u00b7 ".join(level_text(row[key]) for key in keys),
-            row["n"],
-            row["percent"],
-            row["percent_mcse"],
-        )
-        for row in curve.to_pylist()
-    ]
-    shown = list(dict.fromkeys(point.series for point in points))[:_MOST_CURVES]
-    return line_plot([point for point in points if point.series in shown], "sample size", target, log_x=True)
 
 
 def _shown(measure: str, measures: Measures) -> list[str]:
@@ -122,7 +103,7 @@ class _Layout:
         others = [key for key in varying if key != self._x]
         candidates = [key for key in ("model", _SUBJECT, *factors) if key in others]
         self._lines = next((key for key in candidates if key == "model" or len(self._levels[key]) <= _MOST_LINES), None)
-        self.panels = sorted((key for key in others if key != self._lines), key=_SUBJECT.__eq__)
+        self.panels = sorted((key for key in others if key != self._lines), key=lambda key: key == _SUBJECT)
         self.panel_count = prod(len(self._levels[key]) for key in self.panels)
 
     def plot(self, name: str, kind: _Kind) -> Plot:

@@ -26,7 +26,8 @@ def profile_plots(summary: Summary) -> Iterator[Plot]:
     levels = {factor.name: table[factor.name][0].as_py() for factor in summary.study.factors}
     for name, level in levels.items():
         table = table.filter(pc.equal(table[name], level))
-    where = f", at {', '.join(f'{name} = {level_text(level)}' for name, level in levels.items())}" if levels else ""
+    condition = ", ".join(f"{name} = {level_text(level)}" for name, level in levels.items())
+    where = f", at {condition}" if condition else ""
     by_model: dict[str, list[Row]] = {}
     for row in table.to_pylist():
         by_model.setdefault(row["model"], []).append(row | {"wave": row[own_column(table, "wave")]})
@@ -45,7 +46,9 @@ def _transition_tables(rows: list[Row]) -> Iterator[Matrix]:
     """A step that repeats the one before is left out."""
     rows = [row for row in rows if row["kind"] == "transition"]
     size = max((row["class"] for row in rows), default=0)
-    for column, title in (("true_value", "True"), ("mean", "Mean estimate")) if size > 1 else ():
+    if size < 2:
+        return
+    for column, title in (("true_value", "True"), ("mean", "Mean estimate")):
         steps: dict[int, np.ndarray] = {}
         for row in rows:
             matrix = steps.setdefault(row["wave"], np.full((size, size), nan))
@@ -61,30 +64,39 @@ def _diagnostic_profile(rows: list[Row]) -> tuple[list[str], list[Panel]] | None
     def complement(row: Row) -> Row:
         return row | {column: 1 - _number(row[column]) for column in ("mean", "true_value")}
 
-    lines = [
-        [row for row in rows if row["kind"] == "guess"],
-        [complement(row) for row in rows if row["kind"] == "slip"],
-    ]
+    guesses = [row for row in rows if row["kind"] == "guess"]
+    if not guesses:
+        return None
+    successes = [complement(row) for row in rows if row["kind"] == "slip"]
     series = ["has none of its attributes (guess)", "has them all (1 - slip)"]
-    return (series, [_panel(lines, "probability of a right answer")]) if lines[0] else None
+    return series, [_panel([guesses, successes], "probability of a right answer")]
 
 
 def _class_profiles(rows: list[Row]) -> tuple[list[str], list[Panel]]:
-    """An item is shown by its highest category."""
     classes = max((row["class"] or 0 for row in rows), default=0)
     panels = []
     for kind in dict.fromkeys(family.profile_kind for family in FAMILIES.values()):
-        lines = [
-            list({row["variable"]: row for row in rows if (row["kind"], row["class"]) == (kind, number)}.values())
-            for number in range(1, classes + 1)
-        ]
+        lines = [_line(rows, kind, number) for number in range(1, classes + 1)]
         differ = len({tuple(round(row["mean"], 9) for row in line) for line in lines}) > 1
         if differ and len({len(line) for line in lines}) == 1:
-            if any(row["kind"] == "transition" for row in rows):  # under equal measurement, one wave stands for all
-                means = list(zip(*([row["mean"] for row in line] for line in lines), strict=True))
-                lines = [[line[means.index(item)] for item in dict.fromkeys(means)] for line in lines]
+            if any(row["kind"] == "transition" for row in rows):
+                lines = _without_repeated_items(lines)
             panels.append(_panel(lines, kind))
     return [f"class {number}" for number in range(1, classes + 1)], panels
+
+
+def _line(rows: list[Row], kind: str, class_number: int) -> list[Row]:
+    """A row for each variable. An item is shown by its highest category, which comes last."""
+    by_variable = {row["variable"]: row for row in rows if (row["kind"], row["class"]) == (kind, class_number)}
+    return list(by_variable.values())
+
+
+def _without_repeated_items(lines: list[list[Row]]) -> list[list[Row]]:
+    """Under equal measurement, one wave stands for all."""
+    firsts: dict[tuple[float, ...], int] = {}
+    for place, item in enumerate(zip(*lines, strict=True)):
+        firsts.setdefault(tuple(row["mean"] for row in item), place)
+    return [[line[place] for place in firsts.values()] for line in lines]
 
 
 def _panel(lines: list[list[Row]], label: str) -> Panel:

@@ -16,6 +16,7 @@ from lcasim.summary.measures import CLASSIFICATION_NAMES, hypothesis_name
 MAIN_CRITERIA = ("aic", "bic", *TESTS)
 MCSE_NOTE = "MCSE is the Monte Carlo standard error of the figure before it."
 _LARGE_EFFECT = 0.14  # of eta squared, by Cohen's convention
+_CELLS = ""  # a key that no factor can have
 _MEASURE_NAMES = {"true_count": "chose the true count", "rmse": "RMSE", "mean_rmse": "mean RMSE"}
 
 
@@ -29,10 +30,14 @@ def with_errors(sheet: Sheet, rows: Sequence[Row], columns: Sequence[Column]) ->
     """A line for each row, with each figure's Monte Carlo error beside it. A column with no figure is left out."""
     shown: list[tuple[str, int]] = []
     for name, heading, digits in columns:
-        if any(row[name] is not None for row in rows):
-            has_error = f"{name}_mcse" in rows[0]
-            sheet.headings += [Heading(heading, ""), Heading(heading, "MCSE")] if has_error else [Heading("", heading)]
-            shown += [(name, digits), (f"{name}_mcse", digits)][: 1 + has_error]
+        if all(row[name] is None for row in rows):
+            continue
+        if f"{name}_mcse" in rows[0]:
+            sheet.headings += [Heading(heading, ""), Heading(heading, "MCSE")]
+            shown += [(name, digits), (f"{name}_mcse", digits)]
+        else:
+            sheet.headings.append(Heading("", heading))
+            shown.append((name, digits))
     for row in rows:
         cells = [Cell(number(row[name], digits)) for name, digits in shown]
         sheet.rows.append(([level_text(row[name]) for name in sheet.stub], cells))
@@ -46,22 +51,25 @@ def enumeration_sheet(table: pa.Table, main: bool = True) -> Sheet:
     for row in table.to_pylist():
         if (row["criterion"] in MAIN_CRITERIA) == main:
             choices[itemgetter(*stub, "model")(row)].append(row)
-    lines = [own[0] | {"criterion": own[0]["criterion"].upper(), "": own} for own in choices.values() if len(own) > 1]
-
-    def counts(line: Row) -> dict[str, Cell]:
-        most = max(1, *(row["count"] for row in line[""]))
-        error = max(row["percent_mcse"] for row in line[""]) * line["replications"] / 100
-        cells = {str(row["classes"]): Cell(str(row["count"]), marked=row["count"] == most) for row in line[""]}
-        return cells | {"of": Cell(str(line["replications"])), "MCSE": Cell(number(error, 1))}
-
-    name, by = ("enumeration", "") if main else ("enumeration-other-criteria", ", by the other criteria")
+    lines = [
+        rows[0] | {"criterion": rows[0]["criterion"].upper(), _CELLS: _count_cells(rows)}
+        for rows in choices.values()
+        if len(rows) > 1
+    ]
+    name, title = "enumeration", "Replications that chose each number of classes"
+    if not main:
+        name, title = f"{name}-other-criteria", f"{title}, by the other criteria"
     note = "MCSE is the largest Monte Carlo standard error among the counts before it."
-    sheet = by_model(Sheet(name, f"Replications that chose each number of classes{by}", stub, note), lines, counts)
-    models = [heading.group for heading in sheet.headings]
-    order = sorted(range(len(models)), key=lambda at: (models.index(models[at]), sheet.headings[at].name.isalpha()))
-    sheet.headings = [sheet.headings[at] for at in order]
-    sheet.rows = [(labels, [cells[at] for at in order]) for labels, cells in sheet.rows]
-    return sheet
+    return by_model(Sheet(name, title, stub, note), lines, itemgetter(_CELLS))
+
+
+def _count_cells(rows: list[Row]) -> dict[str, Cell]:
+    """Of one criterion and model, from a row for each class count."""
+    replications = rows[0]["replications"]
+    most = max(1, *(row["count"] for row in rows))
+    error = max(row["percent_mcse"] for row in rows) * replications / 100
+    cells = {str(row["classes"]): Cell(str(row["count"]), marked=row["count"] == most) for row in rows}
+    return cells | {"of": Cell(str(replications)), "MCSE": Cell(number(error, 1))}
 
 
 def classification_sheet(table: pa.Table) -> Sheet:
@@ -71,11 +79,10 @@ def classification_sheet(table: pa.Table) -> Sheet:
         f"Accuracy matches the classes one to one. {MCSE_NOTE}"
     )
     part = own_column(table, "part")
-    has_parts = table[part].null_count < len(table)
-    note += " The whole is a case's path over all waves, or its profile over all attributes." * has_parts
-    sheet = Sheet(
-        "classification", "Classification quality", [*factor_names(table), "model", *[part] * has_parts], note
-    )
+    sheet = Sheet("classification", "Classification quality", [*factor_names(table), "model"], note)
+    if table[part].null_count < len(table):
+        sheet.stub.append(part)
+        sheet.note += " The whole is a case's path over all waves, or its profile over all attributes."
     columns = [Column("replications", "reps", 0), *(Column(*entry, 2) for entry in CLASSIFICATION_NAMES.items())]
     return with_errors(sheet, [row | {part: row[part] or "whole"} for row in table.to_pylist()], columns)
 
@@ -104,7 +111,7 @@ def effects_sheet(table: pa.Table) -> Sheet:
     )
     terms = sorted(table["term"].unique().to_pylist(), key=lambda term: ":" in term)
     lines: dict[tuple[str, str], dict[str, Cell]] = {}
-    for row in table.to_pylist() if len(terms) > 1 else ():
+    for row in table.to_pylist():
         measure = _MEASURE_NAMES.get(row["measure"], row["measure"].replace("_", " "))
         line = lines.setdefault((measure, row["subject"]), {})
         line |= {" range": Cell(f"{row['range']:.3g}"), " noise": Cell(number(row["noise"]))}
@@ -113,7 +120,7 @@ def effects_sheet(table: pa.Table) -> Sheet:
     keys = [" range", " noise", *terms]  # no factor's name has a space
     headings = [Heading("", key.strip().replace(":", " \u00d7 ")) for key in keys]
     rows = [(list(labels), [line.get(key, Cell("")) for key in keys]) for labels, line in lines.items()]
-    return Sheet("effects", "Which factors matter", ["measure", "of"], note, headings, rows)
+    return Sheet("effects", "Which factors matter", ["measure", "of"], note, headings, rows if len(terms) > 1 else [])
 
 
 def agreement_sheet(comparison: pa.Table) -> Sheet:

@@ -28,15 +28,18 @@ _MOST_ROWS, _MOST_ROUTINE_ROWS = 250, 30  # of a table of recovery that is print
 
 
 def results_text(summary: Summary, folder: Path) -> Iterator[Sheet | str]:
-    tables, left_out = summary.tables, []
-    yield (enumeration := sheets.enumeration_sheet(tables["enumeration"]))
+    tables = summary.tables
+    left_out = []
+    enumeration = sheets.enumeration_sheet(tables["enumeration"])
+    yield enumeration
     yield sheets.classification_sheet(tables["classification"])
     for group in recovery_groups(tables["recovery"]):
         if len(group.table) <= (_MOST_ROUTINE_ROWS if group.is_routine else _MOST_ROWS):
             yield recovery_sheet(group, brief=True)
         else:
             left_out.append(f"recovery of {group.subject} ({len(group.table):,} rows)")
-    left_out += ["empirical and model SEs"] * bool(len(tables["recovery"]))
+    if len(tables["recovery"]):
+        left_out.append("empirical and model SEs")
     yield sheets.tests_sheet(tables["tests"])
     if "published" in tables:
         yield sheets.agreement_sheet(tables["published"])
@@ -46,9 +49,10 @@ def results_text(summary: Summary, folder: Path) -> Iterator[Sheet | str]:
         yield health.convergence_sheet(convergence)
     elif len(convergence):
         left_out.append("convergence (no fit failed or was improper)")
-    left_out += ["the other criteria"] * bool(enumeration.rows) + ["which factors matter"] * bool(
-        len(tables["effects"])
-    )
+    if enumeration.rows:
+        left_out.append("the other criteria")
+    if len(tables["effects"]):
+        left_out.append("which factors matter")
     yield health.problems_sheet(summary)
     yield from health.failure_lines(summary, folder, most=3)
     if left_out:
@@ -90,25 +94,28 @@ def preview_text(name: str, design: Iterable[tuple[str, str]], preview: "Preview
     note = "Entropy and accuracy are those of the true posteriors. Cohen's w and KL are against one class fewer."
     if table["best_accuracy"].null_count:
         note += " There are none where variables are skewed or cut, or the traits are too many."
-    yield listed(
-        Sheet("population", "Class separation", factor_names(table, "entropy"), note),
-        table.to_pylist(),
-        figures(digits),
-    )
+    elif table["cohens_w"].null_count:
+        note += " These two are only for a few categorical indicators, with no traits, waves or attributes."
+    sheet = Sheet("population", "Class separation", factor_names(table, "entropy"), note)
+    yield listed(sheet, table.to_pylist(), figures(digits))
     yield ""
     yield from preview.identification or ["Every model is identified at every class count."]
     yield from (f"In the trial, {error}" for error in preview.errors[:3])
-    yield f"Estimated CPU time: {_duration(preview.cpu_seconds)}, from a trial of {preview.trials} replications."
+    trial = counted(preview.trials, "replication")
+    yield f"Estimated CPU time: {_duration(preview.cpu_seconds)}, from a trial of {trial}."
 
 
 def power_text(results: "PowerResults") -> Iterator[Sheet | str]:
     table, rows = results.power, results.power.to_pylist()
     aim, target = rows[0]["criterion"], rows[0]["target"]
-    stub = [*factor_names(table), "model", *["criterion"] * (len(table["criterion"].unique()) > 1)]
+    stub = [*factor_names(table), "model"]
+    if len(table["criterion"].unique()) > 1:
+        stub.append("criterion")
     curve = [sheets.Column("replications", "reps", 0), sheets.Column("percent", "percent", 1)]
     yield sheets.with_errors(Sheet("curve", "Power curve", [*stub, "n"]), results.curve.to_pylist(), curve)
     goal = f"the test {aim} rejects" if ":" in aim else f"{aim.upper()} picks the true count"
-    note, columns = "n_low to n_high is a 95% interval for the Monte Carlo error.", ["n", "n_low", "n_high"]
+    note = "n_low to n_high is a 95% interval for the Monte Carlo error."
+    columns = ["n", "n_low", "n_high"]
     if draws := max(row[own_column(table, "pilot_draws")] or 0 for row in rows):
         columns += [own_column(table, "pilot_low"), own_column(table, "pilot_high")]
         note += (
@@ -132,19 +139,18 @@ def replay_text(records: list[Record]) -> Iterator[Sheet | str]:
     }
     rows = with_criteria(records_table("", {1: records})).to_pylist()
     yield listed(Sheet("replay", "Fits", ["model", "classes"]), filter(itemgetter("classes"), rows), figures(digits))
-    returned = [
-        {"model": record.model, "name": label.variable, "estimate": value, "se": error}
-        for record in records
-        if record.estimates and "classes" not in record.figures
-        for label, value, error in zip(*record.estimates[:3], strict=True)
-    ]
+    returned = []
+    for record in records:
+        if (named := record.estimates) and "classes" not in record.figures:
+            for label, value, error in zip(named.labels, named.values, named.errors, strict=True):
+                returned.append({"model": record.model, "name": label.variable, "estimate": value, "se": error})
     yield listed(Sheet("hooks", "From hooks", ["model", "name"]), returned, figures({"estimate": 4, "se": 4}))
-    yield from (
-        f"! {health.fit_name(row['model'], row['classes'])}: {row['problem']}." for row in rows if row["problem"]
-    )
+    for row in rows:
+        if row["problem"]:
+            yield f"! {health.fit_name(row['model'], row['classes'])}: {row['problem']}."
 
 
 def _duration(seconds: float) -> str:
     if seconds < 100:
-        return f"{seconds:.0f} seconds"
+        return counted(max(1, round(seconds)), "second")
     return f"{seconds / 60:.0f} minutes" if seconds < 6000 else f"{seconds / 3600:,.1f} hours"

@@ -94,7 +94,7 @@ class TestAim:
     """Its name is any of a test's parts, with colons between: z, outcome:z, slope:y:x or custom:difference."""
 
     name: str
-    why_short: ClassVar[str] = "Check that the population has the effect."
+    why_short: ClassVar[str] = "Check that the population has the effect, or raise --max-n."
 
     def trial(self, condition: Condition, model: Model | Analysis) -> Trial | str:
         """Or the reason why the model has none."""

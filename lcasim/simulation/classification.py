@@ -15,27 +15,33 @@ Figures = dict[str, Any]
 
 def overlaps(solution: Solution, true_classes: Integers) -> Floats:
     """(waves, true classes, fitted classes): the posterior weight that they share."""
-    return (true_classes[:, None] == np.arange(solution.mixture.classes)[:, None]) @ solution.by_wave.transpose(0, 2, 1)
+    is_member = true_classes[:, None] == np.arange(solution.mixture.classes)[:, None]
+    return is_member @ solution.by_wave.transpose(0, 2, 1)
 
 
 def classified(solution: Solution, true_classes: Integers) -> tuple[Figures, dict[str, Figures]]:
     """The figures of whole classes, paths or profiles, and those of each wave or attribute."""
-    classes, attributes = solution.mixture.classes, solution.mixture.specification.attributes
     if solution.paths:
-        waves = enumerate(zip(true_classes, solution.by_wave.argmax(axis=1), strict=True), 1)
-        parts = {f"wave {wave}": classification_figures(confusion_table(*pair, classes)) for wave, pair in waves}
-        right = 100 * (solution.assigned == true_classes).all(axis=0).mean()
-        well = all(part["well_classified"] for part in parts.values())
-        return {"well_classified": well, "wc_subjects": right, "accuracy": right}, parts
-    confusion = confusion_table(true_classes[0], solution.assigned[0], classes)
+        return _classified_paths(solution, true_classes)
+    confusion = confusion_table(true_classes[0], solution.assigned[0], solution.mixture.classes)
+    attributes = solution.mixture.specification.attributes
     if attributes is None:
         return classification_figures(confusion), {}
-    mastered = zip(solution.mastery.items(), profiles(attributes)[true_classes[0]].T, strict=True)
-    parts = {
-        name: classification_figures(confusion_table(true, chance > 0.5, 2), named=True)
-        for (name, chance), true in mastered
-    }
-    return classification_figures(confusion, named=True), parts
+    true_mastery = profiles(attributes)[true_classes[0]].T
+    by_attribute = {}
+    for (name, chance), true in zip(solution.mastery.items(), true_mastery, strict=True):
+        by_attribute[name] = classification_figures(confusion_table(true, chance > 0.5, 2), named=True)
+    return classification_figures(confusion, named=True), by_attribute
+
+
+def _classified_paths(solution: Solution, true_classes: Integers) -> tuple[Figures, dict[str, Figures]]:
+    by_wave = {}
+    for wave, assigned in enumerate(solution.by_wave.argmax(axis=1)):
+        confusion = confusion_table(true_classes[wave], assigned, solution.mixture.classes)
+        by_wave[f"wave {wave + 1}"] = classification_figures(confusion)
+    right = 100 * (solution.assigned == true_classes).all(axis=0).mean()
+    well = all(figures["well_classified"] for figures in by_wave.values())
+    return {"well_classified": well, "wc_subjects": right, "accuracy": right}, by_wave
 
 
 def confusion_table(true_classes: Integers, assigned: Integers, classes: int) -> Integers:

@@ -37,7 +37,8 @@ def _profile(sizes: Floats, successes: Floats, trials: Floats, target: float) ->
         probits = ndtri(target) + np.log(size / grid)[:, None] * _SLOPES
         logliks += hits * log_ndtr(probits) + (count - hits) * log_ndtr(-probits)
     profile = logliks.max(axis=1)
-    best, plausible = profile.argmax(), np.flatnonzero(profile >= profile.max() - _HALF_CHI_SQUARE)
+    best = profile.argmax()
+    plausible = np.flatnonzero(profile >= profile.max() - _HALF_CHI_SQUARE)
     low = grid[plausible[0]] if plausible[0] > 0 else None
     high = grid[plausible[-1]] if plausible[-1] < len(grid) - 1 else None
     return Crossing(grid[best], low, high, _SLOPES[logliks[best].argmax()])

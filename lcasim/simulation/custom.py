@@ -17,7 +17,8 @@ def custom_record(analysis: Analysis, returned: Any) -> Record:
     """Raises HookError."""
     if not (isinstance(returned, Mapping) or hasattr(returned, "to_dict")):  # as a pandas Series has
         raise HookError(f"{analysis.function} returned a {type(returned).__name__}, and not a dict of estimates")
-    if not 1 <= len(entries := list(returned.items())) <= _MOST_NAMES:
+    entries = list(returned.items())
+    if not 1 <= len(entries) <= _MOST_NAMES:
         raise HookError(f"{analysis.function} must return from 1 to {_MOST_NAMES:,} estimates")
     pairs = {str(name): _pair(value, f"{analysis.function}'s {name}") for name, value in entries}
     values, errors = np.array(list(pairs.values())).T
@@ -36,7 +37,9 @@ def _pair(value: Any, name: str) -> tuple[float, float]:
         numbers = np.zeros(0)
     if numbers.shape not in ((1,), (2,)):
         raise HookError(f"{name} is neither a number nor an (estimate, se) pair")
-    estimate, error = np.append(np.where(np.isfinite(numbers), numbers, np.nan), np.nan)[:2]
+    numbers[~np.isfinite(numbers)] = np.nan
+    estimate = numbers[0]
+    error = numbers[1] if len(numbers) == 2 else np.nan
     if error < 0:
         raise HookError(f"{name} has a negative standard error")
-    return estimate, np.nan if np.isnan(estimate) else error
+    return estimate, (np.nan if np.isnan(estimate) else error)

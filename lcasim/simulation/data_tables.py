@@ -25,17 +25,16 @@ def data_table(condition: Condition, replication: int) -> pa.Table:
     table = _generated(condition, replication)
     if condition.transform is None:
         return table
-    return _as_table(condition.call_hook(condition.transform, table, replication, "transform"), condition.transform)
+    returned = condition.call_hook(condition.transform, table, replication, "transform")
+    return _as_table(returned, condition.transform)
 
 
 def dataset_of(table: pa.Table, variables: Variables, population: Population) -> Dataset:
     """One model's variables, found by name. Raises HookError."""
     covariates = {covariate.name: covariate for covariate in population.covariates}
-    columns = {
-        column: values
-        for name, _ in variables.predictors
-        for column, values in zip(covariates[name].columns, _covariate(table, covariates[name]).T, strict=True)
-    }
+    columns: dict[str, Floats] = {}
+    for name, _ in variables.predictors:
+        columns.update(zip(covariates[name].columns, _covariate(table, covariates[name]).T, strict=True))
 
     def matrix(own: Sequence[Floats | Integers], kind: type) -> Any:
         return np.ascontiguousarray(np.array(own, kind).reshape(len(own), len(table)).T)
@@ -55,8 +54,9 @@ def dataset_of(table: pa.Table, variables: Variables, population: Population) ->
 def true_classes_of(table: pa.Table, population: Population) -> Integers:
     """(waves, cases), from 0. A null, or a column that has been dropped, gives NO_CLASS."""
     waves = population.specification.waves
-    found = np.full((len(waves.indicators) if waves else 1, len(table)), NO_CLASS if population.classes > 1 else 0)
-    for wave in range(len(found)):
+    wave_count = len(waves.indicators) if waves else 1
+    found = np.full((wave_count, len(table)), NO_CLASS if population.classes > 1 else 0)
+    for wave in range(wave_count):
         if (name := _true_class_column(wave)) in table.column_names:
             found[wave] = _positions(table, name, range(1, population.classes + 1), "Give null for no class")
     return found
@@ -80,7 +80,9 @@ def _generated(condition: Condition, replication: int) -> pa.Table:
             columns[covariate.name] = pa.array(covariate.values).take(numbers.astype(int))
         else:
             columns[covariate.name] = pa.array(values[:, 0])
-    return pa.table(columns | {_true_class_column(wave): classes + 1 for wave, classes in enumerate(true_classes)})
+    for wave, classes in enumerate(true_classes):
+        columns[_true_class_column(wave)] = pa.array(classes + 1)
+    return pa.table(columns)
 
 
 def _as_table(returned: Any, hook: str) -> pa.Table:
@@ -91,7 +93,8 @@ def _as_table(returned: Any, hook: str) -> pa.Table:
         source = open_source(returned, lambda cells: sum(map(bool, cells)), (), None)
         if len(set(source.names)) < len(source.names):
             raise InputError("two of its columns have the same name.")
-        return pa.table(list(map(as_arrow, source.load(range(len(source.names))).columns)), source.names)
+        loaded = source.load(range(len(source.names)))
+        return pa.table([as_arrow(column) for column in loaded.columns], source.names)
     except (InputError, TypeError, ValueError, pa.ArrowException) as error:
         raise HookError(f"{hook} did not return a table: {error}") from None
 

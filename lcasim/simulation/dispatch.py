@@ -2,7 +2,7 @@
 
 import heapq
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from typing import NamedTuple, TypeAlias
 
@@ -19,6 +19,10 @@ _MOST_TASK_REPLICATIONS = 500
 _MOST_DEATHS = 2  # of a worker that had nothing but the one replication
 
 
+def replications_in(work: Work) -> int:
+    return sum(len(numbers) for _, numbers in work)
+
+
 class _Attempt(NamedTuple):
     task: Task
     alone: bool = False  # run with nothing else in the pool, so that a death can be blamed on it
@@ -32,7 +36,7 @@ class _Backlog:
         self._work = work
         self._queue = [(0.0, index, 0) for index, (_, numbers) in enumerate(work) if len(numbers)]
         self._costs: dict[str, tuple[float, int]] = {}  # seconds and replications so far
-        self._left = sum(len(numbers) for _, numbers in work)
+        self._left = replications_in(work)
 
     def __bool__(self) -> bool:
         return bool(self._queue)
@@ -43,7 +47,8 @@ class _Backlog:
         seconds, count = self._costs.get(condition.fingerprint, (1.0, 0))
         # A large pool gets longer tasks, so that its one dispatcher keeps up; all get shorter ones near the end.
         affordable = _TASK_SECONDS * max(1, workers / 16) * count / max(seconds, 1e-9)
-        size = max(1, int(min(affordable, 16 * count, self._left / (3 * workers), _MOST_TASK_REPLICATIONS)))
+        fair_share = self._left / (3 * workers)
+        size = max(1, int(min(affordable, fair_share, 16 * count, _MOST_TASK_REPLICATIONS)))
         taken = numbers[first : first + size].tolist()
         self._left -= len(taken)
         if first + size < len(numbers):
@@ -57,17 +62,14 @@ class _Backlog:
 
 def dispatch(work: Work, pool: Pool) -> Iterator[tuple[Task, Outcome] | None]:
     """Yields each finished task, and None every so often while it waits."""
-    backlog, suspects = _Backlog(work), deque[_Attempt]()
+    backlog = _Backlog(work)
+    suspects: deque[_Attempt] = deque()  # tasks that were running when a worker died
     running: dict[Future[Outcome], _Attempt] = {}
     if backlog:
         run_miniature(work, pool, [1])  # one worker compiles the kernels, and the rest then find them in the cache
     while backlog or suspects or running:
         pool.check()
-        workers = pool.workers
-        while (not running) if suspects else (backlog and len(running) < 2 * workers):
-            if any(attempt.alone for attempt in running.values()):
-                break
-            attempt = suspects.popleft() if suspects else _Attempt(backlog.take(workers))
+        while attempt := _next_attempt(backlog, suspects, running.values(), pool.workers):
             running[pool.submit(run_task, attempt.task)] = attempt
         done, _ = wait(running, timeout=1, return_when=FIRST_COMPLETED)
         yield None
@@ -88,6 +90,16 @@ def dispatch(work: Work, pool: Pool) -> Iterator[tuple[Task, Outcome] | None]:
                 yield task, crash_outcome(task)
 
 
+def _next_attempt(
+    backlog: _Backlog, suspects: deque[_Attempt], running: Collection[_Attempt], workers: int
+) -> _Attempt | None:
+    """None if there is nothing to start just now."""
+    if suspects:
+        return None if running else suspects.popleft()
+    has_room = len(running) < 2 * workers and not any(attempt.alone for attempt in running)
+    return _Attempt(backlog.take(workers)) if backlog and has_room else None
+
+
 def run_miniature(work: Work, pool: Pool, replications: list[int]) -> Outcome:
     """Of the first condition that has work."""
     condition = next(condition for condition, numbers in work if len(numbers))
@@ -103,8 +115,10 @@ def run_miniature(work: Work, pool: Pool, replications: list[int]) -> Outcome:
 def _lost_its_worker(future: Future[Outcome], pool: Pool) -> bool:
     """Any other failure is the machine's, since a task records the errors of its replications."""
     error = CancelledError() if future.cancelled() else future.exception()
-    if error is None or pool.lost_worker(error):
-        return error is not None
+    if error is None:
+        return False
+    if pool.lost_worker(error):
+        return True
     pool.check(thoroughly=True)
     if isinstance(error, LcasimError):
         raise LcasimError(str(error))

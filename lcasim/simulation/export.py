@@ -4,6 +4,7 @@ import csv
 import logging
 import re
 import textwrap
+from math import isnan
 from pathlib import Path
 
 import pyarrow as pa
@@ -41,7 +42,8 @@ def write_data(table: pa.Table, path: Path) -> None:
 
 def write_data_sets(condition: Condition, numbers: range, folder: Path, ending: str, progress: bool = False) -> int:
     """Returns how many were written. A replication whose transform fails is left out, as a run leaves it out."""
-    outputs, names = Outputs(folder), {number: f"rep{number}.{ending}" for number in numbers}
+    outputs = Outputs(folder)
+    names = {number: f"rep{number}.{ending}" for number in numbers}
     outputs.check([*names.values(), LIST, NAMES, MPLUS_INPUT])
     written: list[str] = []
     columns: list[str] = []
@@ -86,7 +88,7 @@ def _write(table: pa.Table, outputs: Outputs, name: str) -> None:
 
 
 def _free_format(value: float | None) -> str:
-    return _MISSING if value is None or value != value else repr(value).removesuffix(".0")
+    return _MISSING if value is None or isnan(value) else repr(value).removesuffix(".0")
 
 
 def _numeric(table: pa.Table, condition: Condition) -> pa.Table:

@@ -42,7 +42,8 @@ class Pool(Protocol):
 
 @contextmanager
 def open_pool(jobs: int | None, scheduler: str | None = None) -> Iterator[Pool]:
-    with closing(DaskPool(scheduler) if scheduler else ProcessPool(jobs or available_cpus())) as pool:
+    pool: Pool = DaskPool(scheduler) if scheduler else ProcessPool(jobs or available_cpus())
+    with closing(pool):
         yield pool
 
 
@@ -110,7 +111,8 @@ class DaskPool:
         self._log = logging.getLogger("distributed.client")
         self._log.addFilter(_without_traceback)
         self._executor = self._client.get_executor(pure=False)
-        self._address, self._counted_at = address, -float("inf")
+        self._address = address
+        self._counted_at = -float("inf")
         self._threads: int | None = None
 
     @property

@@ -31,7 +31,8 @@ def most_shards() -> int | None:
         return None
     settings = _ask("scontrol", "show", "config").stdout
     limits = [int(size) - 1 for size in re.findall(r"MaxArraySize\s*=\s*(\d+)", settings)]
-    return min(limits + [int(size) for size in re.findall(r"max_array_tasks=(\d+)", settings)], default=None)
+    limits += [int(size) for size in re.findall(r"max_array_tasks=(\d+)", settings)]
+    return min(limits, default=None)
 
 
 def note_jobs(folder: Path, jobs: list[Submitted]) -> None:
@@ -45,8 +46,11 @@ def queued_jobs(folder: Path) -> list[Queued]:
         return []
     if shutil.which("squeue") is None:
         return []
-    indices = {job: _indices(job) for job in jobs if job.folder == str(folder.resolve())}
-    return [Queued(job, {int(index) for index in own if index.isdecimal()}) for job, own in indices.items() if own]
+    queued = []
+    for job in jobs:
+        if job.folder == str(folder.resolve()) and (indices := _indices(job)):
+            queued.append(Queued(job, {int(index) for index in indices if index.isdecimal()}))
+    return queued
 
 
 def _indices(job: Submitted) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -29,8 +30,9 @@ _UNALIGNED = "no classification or estimates: the transformed table has no true_
 
 def replicate(condition: Condition, replication: int, forgiving: bool = True) -> list[Record]:
     """A record for each model and class count. If `forgiving`, an exception fails only that model's fits."""
-    run, records = _Replication(condition, replication), []
-    for model in _models(condition):
+    run = _Replication(condition, replication)
+    records: list[Record] = []
+    for model in models_and_hooks(condition):
         try:
             records += list(run.records(model)) if isinstance(model, Model) else [run.analysed(model)]
         except Exception as error:
@@ -42,37 +44,55 @@ def replicate(condition: Condition, replication: int, forgiving: bool = True) ->
 
 
 def failed_records(condition: Condition, problem: str, model: Model | Analysis | None = None) -> list[Record]:
-    return [
-        Record(one.name, {"classes": classes, "converged": False, "problem": problem})
-        for one in ([model] if model else _models(condition))
-        for classes in (one.class_counts(condition.plan.classes) if isinstance(one, Model) else [None])
-    ]
+    """Of one model, or of them all."""
+    records = []
+    for one in [model] if model else models_and_hooks(condition):
+        counts = one.class_counts(condition.plan.classes) if isinstance(one, Model) else [None]
+        records += [Record(one.name, {"classes": count, "converged": False, "problem": problem}) for count in counts]
+    return records
 
 
-def _models(condition: Condition) -> list[Model | Analysis]:
+def models_and_hooks(condition: Condition) -> list[Model | Analysis]:
     return [*condition.models, *condition.analyses]
 
 
-def _oddities(data: Dataset) -> list[tuple[str, str]]:
-    answers, names = data.answers.T.copy(), list(data.variables.named)
-    highest, lowest = answers.max(axis=1), answers.view(np.uint8).min(axis=1)  # unsigned, missing is the largest
-    empty = np.concatenate([highest < 0, np.isnan(data.measures).all(axis=0)])
-    constant = [("constant item", names[j]) for j in np.flatnonzero(highest == lowest)]
-    return constant + [("no answers", names[j]) for j in np.flatnonzero(empty)]
+class _Inspected(NamedTuple):
+    """A data set, with its true classes and the variables in it that tell a model nothing."""
+
+    data: Dataset
+    classes: Integers
+    constant: list[str]
+    unanswered: list[str]
+
+    @classmethod
+    def of(cls, sample: Sample) -> "_Inspected":
+        data = sample.data
+        names = list(data.variables.named)
+        answers = data.answers.T.copy()
+        highest = answers.max(axis=1)
+        lowest = answers.view(np.uint8).min(axis=1)  # unsigned, missing is the largest
+        is_empty = np.concatenate([highest < 0, np.isnan(data.measures).all(axis=0)])
+        constant = [names[j] for j in np.flatnonzero(highest == lowest)]
+        return cls(data, sample.classes, constant, [names[j] for j in np.flatnonzero(is_empty)])
+
+    def problems(self, variables: Variables) -> list[str]:
+        constant = [f"constant item: {name}" for name in self.constant if name in variables.named]
+        return constant + [f"no answers: {name}" for name in self.unanswered if name in variables.named]
 
 
 class _Replication:
     def __init__(self, condition: Condition, number: int) -> None:
         self._condition, self._number = condition, number
         self._first_steps: dict[object, list[Candidate]] = {}
-        self._samples: dict[Variables | None, tuple[Sample, list[tuple[str, str]]]] = {}
+        self._samples: dict[Variables | None, _Inspected] = {}
 
     def records(self, model: Model) -> Iterator[Record]:
-        notes = [f"{cause}: {name}" for cause, name in self._oddities(model) if name in model.first.variables.named]
         for candidate in self._candidates(model):
-            record, problems = Record(model.name, {}), list(notes)
+            record = Record(model.name, {})
+            problems = self._sample(model).problems(model.first.variables)
             if candidate.solution and candidate.fit.converged and candidate.fit.classes == self._condition.true_classes:
-                problems += self._estimate(record, model, candidate) if self._condition.wants_estimates else []
+                if self._condition.wants_estimates:
+                    problems += self._estimate(record, model, candidate)
                 record.tests = [*record.tests, *self._nested_tests(model, candidate)]
                 if not self._classify(record, model, candidate.solution):
                     record.estimates = None
@@ -97,23 +117,17 @@ class _Replication:
         except HookError as error:
             return error
 
-    def _sample_with_oddities(self, model: Model) -> tuple[Sample, list[tuple[str, str]]]:
+    def _sample(self, model: Model) -> _Inspected:
         """A transformed table is read for each model, so that a spoilt column fails only those that use it."""
-        variables, population = model.whole.variables if self._condition.transform else None, self._condition.population
+        variables = model.whole.variables if self._condition.transform else None
         if variables not in self._samples:
             if variables is None:
                 sample = self._condition.generate(self._number)
             else:
-                table = self._table()
+                table, population = self._table(), self._condition.population
                 sample = Sample(dataset_of(table, variables, population), true_classes_of(table, population))
-            self._samples[variables] = sample, _oddities(sample.data)
+            self._samples[variables] = _Inspected.of(sample)
         return self._samples[variables]
-
-    def _sample(self, model: Model) -> Sample:
-        return self._sample_with_oddities(model)[0]
-
-    def _oddities(self, model: Model) -> list[tuple[str, str]]:
-        return self._sample_with_oddities(model)[1]
 
     def _true_classes(self, model: Model) -> Integers:
         """(waves, cases), at the model's own waves."""
@@ -132,9 +146,8 @@ class _Replication:
                 return overlaps(solution, self._true_classes(model)[:, data.usable]) if comparable else None
 
             key = digest(self._condition.stream_key, self._number)
-            self._first_steps[shared] = list(
-                compare_class_counts(model, data.usable_cases(), self._condition.plan, key, merits)
-            )
+            candidates = compare_class_counts(model, data.usable_cases(), self._condition.plan, key, merits)
+            self._first_steps[shared] = list(candidates)
         return self._first_steps[shared]
 
     def _classify(self, record: Record, model: Model, solution: Solution) -> bool:
@@ -143,7 +156,8 @@ class _Replication:
         known = (true_classes != NO_CLASS).all(axis=0)
         if len(solution.data) < len(data) or not known.all():
             data = data.columns(model.first.variables)
-            if not (known := known & data.has_covariates).any():
+            known &= data.has_covariates
+            if not known.any():
                 return False
             solution, true_classes = solution.on(data.cases(known)), true_classes[:, known]
         figures, record.parts = classified(solution, true_classes)
@@ -152,7 +166,7 @@ class _Replication:
 
     def _estimate(self, record: Record, model: Model, candidate: Candidate) -> list[str]:
         estimates, tests, problems = candidate.findings(model, self._sample(model).data)
-        if estimates and (unanswered := [name for cause, name in self._oddities(model) if cause == "no answers"]):
+        if estimates and (unanswered := self._sample(model).unanswered):
             estimates = estimates.without([label.variable in unanswered for label in estimates.labels])
         if estimates:
             record.estimates = NamedEstimates(
@@ -166,6 +180,5 @@ class _Replication:
         for smaller in self._condition.models:
             if (smaller.name, model.name) in self._condition.comparisons:
                 null = next(one for one in self._candidates(smaller) if one.fit.classes == candidate.fit.classes)
-                yield NamedTest(
-                    "nested", smaller.name, None, nested_test(null, candidate, self._condition.plan.for_model(model)).p
-                )
+                test = nested_test(null, candidate, self._condition.plan.for_model(model))
+                yield NamedTest("nested", smaller.name, None, test.p)

@@ -11,7 +11,7 @@ import numpy as np
 from lcasim.arrays import Integers
 from lcasim.errors import InputError, LcasimError
 from lcasim.progress import progress_bar
-from lcasim.simulation.dispatch import Work, dispatch, run_miniature
+from lcasim.simulation.dispatch import Work, dispatch, replications_in, run_miniature
 from lcasim.simulation.pools import Pool
 from lcasim.simulation.tasks import Outcome
 from lcasim.store.checkpoints import Checkpoints, has_checkpoints
@@ -50,10 +50,11 @@ class Executed(NamedTuple):
 def missing_work(study: Study, only: Sequence[str], checkpoints: Checkpoints, retry_crashed: bool = False) -> Work:
     """Each selected condition, with the replications that it lacks."""
     everything = np.arange(1, study.replications + 1, dtype=np.int32)
-    return [
-        (one, np.setdiff1d(everything, checkpoints.finished(one.fingerprint, not retry_crashed), assume_unique=True))
-        for one in study.select(only)
-    ]
+    work = []
+    for condition in study.select(only):
+        finished = checkpoints.finished(condition.fingerprint, with_crashed=not retry_crashed)
+        work.append((condition, np.setdiff1d(everything, finished, assume_unique=True)))
+    return work
 
 
 def shard_numbers(study: Study, work: Work, shards: int) -> list[Integers]:
@@ -76,7 +77,7 @@ def run_missing(
     """Runs into a folder that the study has claimed."""
     work = missing_work(study, only, Checkpoints(folder, repair=shard is None), retry_crashed)
     selected = len(work) * study.replications
-    if kept := selected - sum(len(numbers) for _, numbers in work):
+    if kept := selected - replications_in(work):
         logging.getLogger("lcasim").info("%s of %s replications are already done.", f"{kept:,}", f"{selected:,}")
     if shard:
         owners = shard_numbers(study, work, shard.of)
@@ -90,7 +91,7 @@ def execute(work: Work, pool: Pool, folder: Path, title: str | None) -> Executed
     Errors are stored only once some fit has raised none. Until then they may be the fault of the install.
     """
     work = _each_once(work)
-    total = sum(len(numbers) for _, numbers in work)
+    total = replications_in(work)
     done = crashed = 0
     writer = PartWriter(folder, [condition.fingerprint for condition, _ in work])
     held: list[Outcome] = []
@@ -123,6 +124,7 @@ def _each_once(work: Work) -> Work:
     """Two levels with the same value make one condition under two names, and share its replications."""
     joined: dict[str, tuple[Condition, Integers]] = {}
     for condition, numbers in work:
-        twin = joined.get(condition.fingerprint)
-        joined[condition.fingerprint] = condition, np.union1d(twin[1], numbers) if twin else numbers
+        if twin := joined.get(condition.fingerprint):
+            numbers = np.union1d(twin[1], numbers)
+        joined[condition.fingerprint] = condition, numbers
     return list(joined.values())

@@ -30,43 +30,46 @@ def separation(population: Population) -> dict[str, Any]:
 
     It is empty where skewed or cut variables, or too many traits, put the true posteriors out of reach.
     """
-    specification = population.specification
-    plain_traits = not (
-        specification.traits.random and specification.covariances != "zero" and not _has_normal_block(specification)
-    )
-    if not population.is_its_mixture or layout_of(specification).dimensions > MAX_DIMENSIONS or not plain_traits:
+    if not _has_true_posteriors(population):
         return {}
+    specification = population.specification
     table = _response_table(population)
-    if (
-        table is not None
-        and not _depends_on_covariates(specification)
-        and not (population.missing or population.dropout)
-    ):
-        figures, errors = table.weights @ _certainty(population, table, None), np.zeros(2)
+    varies_by_case = _depends_on_covariates(specification) or population.missing or population.dropout
+    if table is None or varies_by_case:
+        figures, errors = _sampled_certainty(population)
     else:
-        cases = int(np.clip(_SAMPLE_CELLS // len(specification.variables.responses), 5000, 200_000))
-        cases //= 10 if layout_of(specification).dimensions or population.classes > 20 else 1
-        data, true_classes = population.sample(stream("preview"), cases)
-        moments = Moments(2)
-        moments.add(_certainty(population, _without_outcomes(data, specification), true_classes))
-        figures, errors = moments.average("mean").values()
+        figures, errors = table.weights @ _certainty(population, table, None), np.zeros(2)
     row = {
         "entropy": figures[0],
         "entropy_mcse": errors[0],
         "best_accuracy": figures[1],
         "best_accuracy_mcse": errors[1],
     }
-    if (
-        table is not None
-        and population.classes > 1
-        and not (specification.traits.indicators or specification.attributes)
-    ):
+    has_classes_alone = not (specification.traits.indicators or specification.attributes)
+    if table is not None and population.classes > 1 and has_classes_alone:
         row |= _effect_sizes(table, population)
     return {name: value for name, value in row.items() if not np.isnan(value)}
 
 
-def _has_normal_block(specification: Specification) -> bool:
-    return not layout_of(specification).casewise
+def _has_true_posteriors(population: Population) -> bool:
+    specification = population.specification
+    layout = layout_of(specification)
+    if specification.traits.random and specification.covariances != "zero" and layout.casewise:
+        return False
+    return population.is_its_mixture and layout.dimensions <= MAX_DIMENSIONS
+
+
+def _sampled_certainty(population: Population) -> tuple[Floats, Floats]:
+    """The means over a large sample, and their standard errors."""
+    specification = population.specification
+    cases = int(np.clip(_SAMPLE_CELLS // len(specification.variables.responses), 5000, 200_000))
+    if layout_of(specification).dimensions or population.classes > 20:
+        cases //= 10
+    data, true_classes = population.sample(stream("preview"), cases)
+    moments = Moments(2)
+    moments.add(_certainty(population, _without_outcomes(data, specification), true_classes))
+    means, errors = moments.average("mean").values()
+    return means, errors
 
 
 def _depends_on_covariates(specification: Specification) -> bool:
@@ -86,15 +89,13 @@ def _certainty(population: Population, data: Dataset, true_classes: Floats | Non
     """(cases, 2): each case's relative entropy, and its chance in percent of being classified correctly."""
     solution = _solution(population, data)
     if solution.paths:
-        uncertainty, right = solution.paths.uncertainty, (solution.assigned == true_classes).all(axis=0)
+        uncertainty = solution.paths.uncertainty
+        right = (solution.assigned == true_classes).all(axis=0)
     else:
-        uncertainty, right = (
-            -(solution.posteriors * log(solution.posteriors)).sum(axis=0),
-            solution.posteriors.max(axis=0),
-        )
-    return np.column_stack(
-        [1 - uncertainty / (len(solution.order) * np.log(population.classes) or np.nan), 100 * right]
-    )
+        uncertainty = -(solution.posteriors * log(solution.posteriors)).sum(axis=0)
+        right = solution.posteriors.max(axis=0)
+    most_uncertainty = len(solution.order) * np.log(population.classes) or np.nan  # one class has no entropy
+    return np.column_stack([1 - uncertainty / most_uncertainty, 100 * right])
 
 
 def _without_outcomes(data: Dataset, specification: Specification) -> Dataset:
@@ -115,16 +116,24 @@ def _response_table(population: Population) -> Dataset | None:
     answers = (np.arange(cells)[:, None] // np.cumprod([1, *counts[:-1]]) % counts).astype(np.int8)
     blank = np.zeros((cells, len(variables.measures))), np.zeros((cells, len(variables.covariates)))
     table = _without_outcomes(Dataset(variables, answers, *blank, np.ones(cells)), specification)
-    grid = population.grid(_GRID_POINTS)[0]
+    return replace(table, weights=_pattern_probabilities(population, table))
+
+
+def _pattern_probabilities(population: Population, table: Dataset) -> Floats:
+    """Averaged over the covariates."""
+    specification, grid = population.specification, population.grid(_GRID_POINTS)[0]
+
+    def solution_at(covariates: Floats) -> Solution:
+        return _solution(population, replace(table, covariates=table.covariates + covariates))
+
     if any(target not in specification.outcomes for _, target in specification.direct + specification.slopes):
-        at_points = (_solution(population, replace(table, covariates=table.covariates + point)) for point in grid)
-        return replace(table, weights=np.mean([np.exp(one.evaluation.logliks) for one in at_points], axis=0))
+        return np.mean([np.exp(solution_at(point).evaluation.logliks) for point in grid], axis=0)
     # The covariates act through the shares alone, so the table at one value of them can be weighted anew.
-    at_centre = _solution(population, replace(table, covariates=table.covariates + grid.mean(axis=0)))
-    ratios = population.mixture.priors(grid).mean(axis=1) / np.maximum(
-        population.mixture.priors(grid.mean(axis=0)[None])[:, 0], 1e-300
-    )
-    return replace(table, weights=np.exp(at_centre.evaluation.logliks) * (ratios @ at_centre.posteriors))
+    centre = grid.mean(axis=0)
+    at_centre = solution_at(centre)
+    mean_shares = population.mixture.priors(grid).mean(axis=1)
+    shares_at_centre = np.maximum(population.mixture.priors(centre[None])[:, 0], 1e-300)
+    return np.exp(at_centre.evaluation.logliks) * ((mean_shares / shares_at_centre) @ at_centre.posteriors)
 
 
 def _effect_sizes(table: Dataset, population: Population) -> dict[str, float]:

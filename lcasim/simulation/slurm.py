@@ -8,7 +8,6 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +24,7 @@ from lcasim.study.study import Study
 SCRIPTS = ("slurm/shard.sh", "slurm/report.sh")
 
 _FLAGS = "-[HOQsvW]*"  # sbatch's letters that take no value, and so can be run together
+_WATCHED = ("--array", "--wrap", "--test-only", "--quiet")  # options that would upset a submission
 
 
 class Array(NamedTuple):
@@ -52,6 +52,10 @@ class Job:
         dependency = [f"--dependency=afterany:{':'.join(after)}"] if after else []
         return ["sbatch", "--parsable", *self.options, *dependency, str(folder / self.name)]
 
+    def text(self, folder: Path, after: Sequence[str] = ()) -> str:
+        command = shlex.join(self.command(folder, after)).replace("\n", "\n# ")
+        return f"{self.script}# {command}\n\n"
+
 
 @dataclass(frozen=True)
 class Submission:
@@ -64,56 +68,87 @@ class Submission:
     copies: dict[str, str]  # the name and text of the jobs' own copy of any hooks
 
     def __str__(self) -> str:
-        after, text = [one.job.id for one in self.queued] + ["ARRAY_JOB_ID"] * bool(self.array), ""
-        for job, waits_for in ((self.array, []), (self.reducer, after)):
-            if job:
-                command = shlex.join(job.command(self.folder, waits_for)).replace("\n", "\n# ")
-                text += f"{job.script}# {command}\n\n"
-        return text
+        """The scripts, each with the command that would submit it."""
+        texts, after = [], [one.job.id for one in self.queued]
+        if self.array:
+            texts.append(self.array.text(self.folder))
+            after.append("ARRAY_JOB_ID")
+        if self.reducer:
+            texts.append(self.reducer.text(self.folder, after))
+        return "".join(texts)
 
 
 def plan_submission(
     study: Study, folder: Path, array: Array, only: Sequence[str], sbatch_options: Sequence[str], retry_crashed: bool
 ) -> Submission:
     """Writes nothing. The jobs read the study and its hooks from the folder, so later edits cannot reach them."""
-    folder, passed_on = folder.resolve(), list(_passed_on(sbatch_options))
+    folder = folder.resolve()
+    options = list(_passed_on(sbatch_options))
+    _refuse_too_many_shards(array)
+    filters = sorted(f"--only={text}" for text in only)
+    division = shlex.join([f"--shards={array.shards}", *filters])
+    queued = queued_jobs(folder)
+    _refuse_another_division(queued, division, folder)
+
+    work = missing_work(study, only, Checkpoints(folder), retry_crashed)
+    missing = set(np.unique(np.concatenate(shard_numbers(study, work, array.shards))).tolist())
+    needed = sorted(missing.difference(*(one.shards for one in queued)))
+
+    copies = {f"slurm/hooks-{study.hooks.checksum[:12]}.py": study.hooks.source} if study.hooks else {}
+    run = ["run", str(folder / MANIFEST), "--out", str(folder), *filters]
+    if retry_crashed:
+        run.append("--retry-crashed")
+    run += [f"--hooks={folder / name}" for name in copies]
+    shard_command = f'{_lcasim_command(run)} --shard "$SLURM_ARRAY_TASK_ID/{array.shards}"'
+    indices = _ranges(needed) + (f"%{array.at_once}" if array.at_once else "")
+    shards = _job("shard", shard_command, folder, "%A_%a", [*options, f"--array={indices}"])
+    reducer = _job("report", _lcasim_command(["report", str(folder)]), folder, "%j", options)
+
+    reducer_is_last = bool(queued) and not queued[-1].job.division
+    return Submission(
+        folder,
+        array=shards if needed else None,
+        reducer=reducer if needed or not reducer_is_last else None,
+        shards=needed,
+        division=division,
+        queued=queued,
+        copies=copies,
+    )
+
+
+def _refuse_too_many_shards(array: Array) -> None:
     if (most := most_shards()) is not None and array.shards > most:
         raise InputError(
             f"--shards {array.shards}: this cluster's MaxArraySize allows {most:,} at most. "
             "Use fewer shards, and give each more CPUs or time."
         )
-    filters = sorted(f"--only={text}" for text in only)
-    division, queued = shlex.join([f"--shards={array.shards}", *filters]), queued_jobs(folder)
+
+
+def _refuse_another_division(queued: list[Queued], division: str, folder: Path) -> None:
     for job, _ in queued:
         if job.division not in ("", division):
             raise InputError(
                 f"Job {job.id} is still queued for {folder}, with {job.division}. "
                 f"Submit with the same options, wait for it to end, or cancel it with: scancel {job.id}"
             )
-    work = missing_work(study, only, Checkpoints(folder), retry_crashed)
-    missing = set(np.unique(np.concatenate(shard_numbers(study, work, array.shards))).tolist())
-    needed = sorted(missing.difference(*(one.shards for one in queued)))
 
-    def new_job(name: str, log: str, arguments: list[str], options: list[str], ending: str = "") -> Job:
-        # Without -P, a folder called lcasim where the job starts would be imported in place of this install.
-        command = shlex.join([sys.executable, "-P", "-m", "lcasim", *arguments])
-        output = f"{str(folder / 'slurm').replace('%', '%%')}/{name}-{log}.log"
-        script = f"#!/bin/sh\n#SBATCH --job-name=lcasim-{name}\n#SBATCH --nodes=1\n#SBATCH --ntasks=1\n"
-        script += "unset SLURM_CPUS_PER_TASK  # it may be inherited; SLURM_CPUS_ON_NODE is this job's own\n"
-        return Job(
-            f"slurm/{name}.sh", f"{script}exec {command}{ending}\n", [f"--output={output}", *passed_on, *options]
-        )
 
-    run = ["run", str(folder / MANIFEST), "--out", str(folder), *filters, *["--retry-crashed"] * retry_crashed]
-    copies = {f"slurm/hooks-{study.hooks.checksum[:12]}.py": study.hooks.source} if study.hooks else {}
-    run += [f"--hooks={folder / name}" for name in copies]
-    indices = _ranges(needed) + (f"%{array.at_once}" if array.at_once else "")
-    shards = new_job("shard", "%A_%a", run, [f"--array={indices}"], f' --shard "$SLURM_ARRAY_TASK_ID/{array.shards}"')
-    reducer = new_job("report", "%j", ["report", str(folder)], [])
-    will_reduce = not needed and bool(queued) and not queued[-1].job.division
-    return Submission(
-        folder, shards if needed else None, None if will_reduce else reducer, needed, division, queued, copies
+def _lcasim_command(arguments: list[str]) -> str:
+    # Without -P, a folder called lcasim where the job starts would be imported in place of this install.
+    return shlex.join([sys.executable, "-P", "-m", "lcasim", *arguments])
+
+
+def _job(name: str, command: str, folder: Path, log_pattern: str, options: list[str]) -> Job:
+    script = (
+        "#!/bin/sh\n"
+        f"#SBATCH --job-name=lcasim-{name}\n"
+        "#SBATCH --nodes=1\n"
+        "#SBATCH --ntasks=1\n"
+        "unset SLURM_CPUS_PER_TASK  # it may be inherited; SLURM_CPUS_ON_NODE is this job's own\n"
+        f"exec {command}\n"
     )
+    logs = str(folder / "slurm").replace("%", "%%")
+    return Job(f"slurm/{name}.sh", script, [f"--output={logs}/{name}-{log_pattern}.log", *options])
 
 
 def require_slurm() -> None:
@@ -123,19 +158,23 @@ def require_slurm() -> None:
 
 def submit(submission: Submission) -> tuple[str | None, str]:
     """Returns the ids of the new array, if there is one, and of the reducing job."""
-    folder, jobs, array = submission.folder, [one.job for one in submission.queued], None
+    folder = submission.folder
+    jobs = [one.job for one in submission.queued]
 
     def queue(job: Job, division: str, after: Sequence[str] = ()) -> str:
         jobs.append(Submitted(*_sbatch(job, folder, after), str(folder), division))
         note_jobs(folder, jobs)
         return jobs[-1].id
 
+    array = None
     if submission.array:
         for name, source in submission.copies.items():
             Outputs(folder).write(name, source)
         array = queue(submission.array, submission.division)
+    if submission.reducer is None:
+        return array, jobs[-1].id
     try:
-        return array, queue(submission.reducer, "", [job.id for job in jobs]) if submission.reducer else jobs[-1].id
+        return array, queue(submission.reducer, "", after=[job.id for job in jobs])
     except LcasimError as error:
         queued = f" The array is queued as job {array}, and will not be queued twice." if array else ""
         raise LcasimError(f"{error}{queued}") from None
@@ -145,9 +184,7 @@ def _passed_on(options: Sequence[str]) -> Iterator[str]:
     """Reads options as sbatch does, which takes any start of a long name."""
     for option in options:
         name = option.partition("=")[0]
-        meant = [
-            full for full in ("--array", "--wrap", "--test-only", "--quiet") if len(name) > 3 and full.startswith(name)
-        ]
+        meant = [full for full in _WATCHED if len(name) > 3 and full.startswith(name)]
         if meant == ["--quiet"]:  # it would hide the job's id, and sbatch's output is never shown anyway
             continue
         if meant or re.match(f"{_FLAGS}a", option):
@@ -155,9 +192,9 @@ def _passed_on(options: Sequence[str]) -> Iterator[str]:
                 f"{option}: lcasim sets up the job array itself. Leave this option out. "
                 "To run only ten shards at a time, write such as --shards 100%10."
             )
-        letters = re.match(_FLAGS, option)
-        if (loud := letters[0].replace("Q", "") + option[letters.end() :] if letters else option) != "-":
-            yield loud
+        not_quiet = re.sub(f"^{_FLAGS}", lambda letters: letters[0].replace("Q", ""), option)
+        if not_quiet != "-":
+            yield not_quiet
 
 
 def _sbatch(job: Job, folder: Path, after: Sequence[str]) -> tuple[str, str]:
@@ -174,5 +211,11 @@ def _sbatch(job: Job, folder: Path, after: Sequence[str]) -> tuple[str, str]:
 
 
 def _ranges(numbers: list[int]) -> str:
-    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
+    """Rising numbers as --array takes them, such as 1-3,7."""
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and number == runs[-1][-1] + 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
     return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

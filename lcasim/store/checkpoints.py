@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from lcasim.arrays import Flags, Integers
 from lcasim.files import patiently
 from lcasim.store.design import StoredStudy
 from lcasim.store.format1.frames import FRAMES_PATTERN, index_frames
-from lcasim.store.parts import CHECKPOINTS, PART_PATTERN, Piece, index_part
+from lcasim.store.parts import CHECKPOINTS, PART_PATTERN, Piece, equal_runs, index_part
 from lcasim.store.records import with_every_column
 
 BATCH_REPLICATIONS = 1000
@@ -36,16 +36,18 @@ class Checkpoints:
 
     def refresh(self) -> None:
         """Take in the files that are new."""
-        pattern, complete = FRAMES_PATTERN if self._format1 else PART_PATTERN, False
+        pattern = FRAMES_PATTERN if self._format1 else PART_PATTERN
+        complete = False
         while not complete:
             complete = True
             for path in sorted(set(patiently(lambda: list(self._folder.glob(pattern)))) - set(self._files)):
                 try:
                     self._files[path] = self._index(path)
                 except FileNotFoundError:  # its writer has just put it into a larger part
-                    self._files[path], complete = [], False
+                    self._files[path] = []
+                    complete = False
         self._pieces = {}
-        for piece in (piece for pieces in self._files.values() for piece in pieces):
+        for piece in chain.from_iterable(self._files.values()):
             self._pieces.setdefault(piece.condition, []).append(piece)
 
     def finished(self, condition: str, with_crashed: bool = True) -> Integers:
@@ -75,13 +77,13 @@ class Checkpoints:
         size = 0.0
         for request, (condition, most) in enumerate(requests):
             finished, pieces = self.finished(condition), self._pieces.get(condition, [])
-            each = sum(piece.size for piece in pieces) / max(1, sum(len(piece.replications) for piece in pieces))
+            bytes_each = sum(piece.size for piece in pieces) / max(1, sum(len(piece.replications) for piece in pieces))
             numbers = finished[finished <= most]
             for rows in _batch_rows(numbers):
                 if request not in window:
                     window[request] = np.zeros(most + 1, bool)
                 window[request][numbers[rows]] = True
-                size += each * len(numbers[rows])
+                size += bytes_each * len(numbers[rows])
                 if size >= WINDOW_BYTES:
                     yield window
                     window, size = {}, 0.0
@@ -89,13 +91,15 @@ class Checkpoints:
 
     def _gather(self, wanted: dict[int, Flags], requests: Sequence[tuple[str, int]]) -> dict[int, list[pa.Table]]:
         """Reads each block once, and clears the flags of the replications that it finds."""
-        found, block, records = defaultdict(list), None, pa.table({})
+        found = defaultdict(list)
+        block, records = None, pa.table({})  # the one that was read last
         queue = self._queue(wanted, requests)
         while queue:
             request, piece = queue.pop()
             flags = wanted[request]
             new = piece.replications[piece.replications < len(flags)]
-            if not len(new := new[flags[new]]):
+            new = new[flags[new]]
+            if not len(new):
                 continue
             if piece.block is not block:
                 try:
@@ -135,6 +139,4 @@ def has_checkpoints(folder: Path) -> bool:
 
 def _batch_rows(numbers: Integers) -> Iterator[slice]:
     """Where each batch lies among sorted replication numbers."""
-    batches = (numbers - 1) // BATCH_REPLICATIONS
-    edges = np.flatnonzero(np.diff(batches, prepend=-1, append=-1))
-    return (slice(start, stop) for start, stop in pairwise(edges.tolist()))
+    return equal_runs((numbers - 1) // BATCH_REPLICATIONS)

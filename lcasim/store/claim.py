@@ -63,8 +63,8 @@ def write_claim(folder: Path, study: StoredStudy, present: StoredStudy | None) -
     versions = {"lcasim": __version__, "python": platform.python_version()}
     versions |= {package: version(package) for package in ("numpy", "scipy", "numba", "pyarrow")}
     earlier = [used for used in present.versions if used != versions] if present else []
-    study, path = replace(study, versions=[versions, *earlier]), folder / MANIFEST
-    text = manifest_text(study)
+    study = replace(study, versions=[versions, *earlier])
+    path, text = folder / MANIFEST, manifest_text(study)
     if present:
         if text != manifest_text(present):
             write_text(path, text)
@@ -103,13 +103,8 @@ def _changes(before: StoredStudy, study: StoredStudy) -> Iterator[str]:
         return
     earlier = {frozenset(condition.levels.items()): condition for condition in before.conditions}
     pairs = [(old, new) for new in study.conditions if (old := earlier.get(frozenset(new.levels.items())))]
-    if not pairs:  # no condition is shared, so compare the files as written
-        files = [
-            {key: one.document[key] for key in one.document if key not in _NOT_SETTINGS} for one in (before, study)
-        ]
-        yield from list(_differences("", *files)) or _reorderings("population", *(one["population"] for one in files))
-        checksums = [one.conditions[0].settings.get("hooks") for one in (before, study)]
-        yield from _differences("hooks", *checksums) if all(checksums) else ()
+    if not pairs:
+        yield from _changes_as_written(before, study)
     for old, new in pairs:
         if old.fingerprint != new.fingerprint:
             yield from (
@@ -120,10 +115,25 @@ def _changes(before: StoredStudy, study: StoredStudy) -> Iterator[str]:
             )
 
 
+def _changes_as_written(before: StoredStudy, study: StoredStudy) -> Iterator[str]:
+    """For studies that share no condition, and so can be compared only by their files."""
+
+    def settings(one: StoredStudy) -> dict[str, Any]:
+        return {key: value for key, value in one.document.items() if key not in _NOT_SETTINGS}
+
+    old, new = settings(before), settings(study)
+    yield from list(_differences("", old, new)) or _reorderings("population", old["population"], new["population"])
+    old_hooks, new_hooks = (one.conditions[0].settings.get("hooks") for one in (before, study))
+    if old_hooks and new_hooks:
+        yield from _differences("hooks", old_hooks, new_hooks)
+
+
 def _differences(path: str, old: Any, new: Any) -> Iterator[str]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
             yield from _differences(f"{path}.{key}".lstrip("."), old.get(key, _ABSENT), new.get(key, _ABSENT))
+    elif path == "hooks.checksum" and old != new:
+        yield "the file given to --hooks has been edited, or is another one"
     elif _plain(old) != _plain(new):
         yield f"{path}: was {_text(old)}, is now {_text(new)}"
 

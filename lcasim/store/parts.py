@@ -63,18 +63,25 @@ def index_part(path: Path) -> list[Piece] | None:
     content = patiently(path.read_bytes)
     if _name(content) != path.name:
         return None
-    file, pieces = pq.ParquetFile(pa.BufferReader(content)), []
+    file = pq.ParquetFile(pa.BufferReader(content))
+    pieces = []
     for number in range(file.num_row_groups):
         keys = file.read_row_group(number, ["condition", "replication", "crashed"], use_threads=False)
         conditions, replications = keys["condition"].combine_chunks(), keys["replication"].to_numpy()
         crashed, block = keys["crashed"].to_numpy(), _RowGroup(path, number)
-        edges = np.flatnonzero(np.diff(2 * conditions.indices.to_numpy() + crashed, prepend=-1, append=-1))
+        piece_keys = 2 * conditions.indices.to_numpy() + crashed
         row_bytes = _row_bytes(file.metadata.row_group(number))
-        for start, stop in pairwise(edges.tolist()):
-            own = np.unique(replications[start:stop]).astype(np.int32)
-            rows, size = slice(start, stop), (stop - start) * row_bytes
-            pieces.append(Piece(conditions[start].as_py(), own, bool(crashed[start]), block, rows, size))
+        for rows in equal_runs(piece_keys):
+            own = np.unique(replications[rows]).astype(np.int32)
+            size = (rows.stop - rows.start) * row_bytes
+            pieces.append(Piece(conditions[rows.start].as_py(), own, bool(crashed[rows.start]), block, rows, size))
     return pieces
+
+
+def equal_runs(keys: Integers) -> Iterator[slice]:
+    """Where each run of equal keys lies. None is negative."""
+    edges = np.flatnonzero(np.diff(keys, prepend=-1, append=-1))
+    return (slice(start, stop) for start, stop in pairwise(edges.tolist()))
 
 
 def _row_bytes(group: pq.RowGroupMetaData) -> float:
@@ -134,7 +141,8 @@ class PartWriter:
         content = _parquet(sorted(entries, key=lambda entry: entry.place))
         path = self._folder / _name(content)
         write_bytes(path, content)
-        self._small, self._unsaved = [*self._small[:kept], _Saved(path, entries)], []
+        self._small[kept:] = [_Saved(path, entries)]
+        self._unsaved = []
         self._saved_at = time.monotonic()
         for part in taken_in:
             with suppress(OSError):  # one that stays only repeats what the new part holds

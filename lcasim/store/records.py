@@ -95,11 +95,13 @@ def records_table(condition: str, replications: Mapping[int, Sequence[Record]], 
         "estimates": [named and np.asarray(named.values, float) for named in estimates],
         "errors": [named and np.asarray(named.errors, float) for named in estimates],
         "at_bound": [named and np.asarray(named.at_bound, bool) for named in estimates],
-        "fixed": [
-            named.fixed if named and named.fixed is not None and named.fixed.any() else None for named in estimates
-        ],
+        "fixed": [named and _unless_all_false(named.fixed) for named in estimates],
     }
     return pa.table(columns, RECORDS)
+
+
+def _unless_all_false(flags: Flags | None) -> Flags | None:
+    return flags if flags is not None and flags.any() else None
 
 
 def with_every_column(records: pa.Table) -> pa.Table:

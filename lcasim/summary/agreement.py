@@ -13,10 +13,12 @@ AGREEMENT_LIMIT = 3.0  # Monte Carlo standard errors
 
 _RATES = ("percent", "wc_replications", "coverage", "power")
 _COLUMNS = pa.schema(
-    [(name, pa.string()) for name in ("model", "table", "row", "measure")]
-    + [("classes", pa.int64())]
-    + [(name, pa.float64()) for name in ("published", "value", "gap_mcse", "gap_in_mcse")]
-    + [("agrees", pa.bool_())]
+    {
+        **dict.fromkeys(("model", "table", "row", "measure"), pa.string()),
+        "classes": pa.int64(),
+        **dict.fromkeys(("published", "value", "gap_mcse", "gap_in_mcse"), pa.float64()),
+        "agrees": pa.bool_(),
+    }
 )
 
 
@@ -54,7 +56,7 @@ def _comparisons(
         if row is None or row[f"{measure}_mcse"] is None:
             continue
         gap, error = row[measure] - figure["value"], _gap_error(row, figure, published_replications)
-        ratio = gap / error if error else copysign(inf, gap) if abs(gap) > 1e-9 else 0.0
+        ratio = _in_errors(gap, error)
         own_keys = [name for name in names if name not in (*factors, "model", "classes")]
         compared = {
             "model": row["model"],
@@ -69,6 +71,12 @@ def _comparisons(
             "agrees": abs(ratio) <= AGREEMENT_LIMIT,
         }
         yield {name: row[name] for name in factors} | {own_name(name, factors): compared[name] for name in compared}
+
+
+def _in_errors(gap: float, error: float) -> float:
+    if error:
+        return gap / error
+    return copysign(inf, gap) if abs(gap) > 1e-9 else 0.0
 
 
 def _key(row: dict[str, Any], names: list[str]) -> tuple[str, ...]:

@@ -40,8 +40,8 @@ class Batch:
 
     def entries(self, column: str, at_true_count: bool = False) -> list[dict[str, Any]]:
         """All that the converged fits list in a column."""
-        lists = self._records[column].filter(self._converged & (self._at_true_count | (not at_true_count)))
-        return lists.combine_chunks().flatten().to_pylist()
+        wanted = self._converged & self._at_true_count if at_true_count else self._converged
+        return self._records[column].filter(wanted).combine_chunks().flatten().to_pylist()
 
 
 def with_criteria(records: pa.Table) -> pa.Table:

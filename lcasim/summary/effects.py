@@ -13,6 +13,7 @@ from lcasim.summary.measures import Measures
 
 SCHEMA = pa.schema([("term", pa.string()), ("eta_squared", pa.float64())])
 _ROUNDING = 1e-12  # values that differ by this share of their size are the same
+_VALUE = ""  # the name of a column that no factor can have
 
 
 def effects_table(measures: Measures) -> pa.Table:
@@ -21,8 +22,8 @@ def effects_table(measures: Measures) -> pa.Table:
     for measure, subjects in measures.items():
         for subject, own in subjects.items():
             values, errors = np.array([(one.value, one.mcse) for one in own], float).T
-            table = pa.Table.from_pylist([one.cell | {"": one.value} for one in own])
-            for row in effect_sizes(table, list(own[0].cell), "").to_pylist():
+            table = pa.Table.from_pylist([one.cell | {_VALUE: one.value} for one in own])
+            for row in effect_sizes(table, list(own[0].cell), _VALUE).to_pylist():
                 noise = None if np.isnan(errors).any() else min(1.0, np.mean(errors**2) / values.var(ddof=1))
                 rows.append({"measure": measure, "subject": subject, **row, "range": np.ptp(values), "noise": noise})
     return pa.Table.from_pylist(rows, EFFECTS)
@@ -55,7 +56,9 @@ def effect_sizes(table: pa.Table, factors: Sequence[str], measure: str) -> pa.Ta
     is_balanced = len(values) == distinct == prod(int(codes.max()) + 1 for codes in levels.values())
     for term, own in cells.items():
         if is_balanced:  # the terms are orthogonal, and need only their cells' means
-            added = _between(values, own) - sum(_between(values, cells[name,]) for name in term if len(term) > 1)
+            added = _between(values, own)
+            if len(term) > 1:
+                added -= sum(_between(values, cells[name,]) for name in term)
         else:
             others = [codes for other, codes in cells.items() if not set(term) <= set(other)]
             added = _unexplained(values, others) - _unexplained(values, [*others, own])

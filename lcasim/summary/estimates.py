@@ -66,16 +66,14 @@ class Matrices(NamedTuple):
 def estimate_matrices(records: pa.Table, parameters: Parameters) -> Matrices:
     records = records.filter(records["labels"].is_valid())
     positions = parameters.positions(records["labels"])
-    cells = (
-        np.repeat(np.arange(len(records)), list(map(len, positions))),
-        np.concatenate([np.zeros(0, int), *positions]),
-    )
+    rows = np.repeat(np.arange(len(records)), list(map(len, positions)))
+    columns = np.concatenate([np.zeros(0, int), *positions])
     estimates, errors = np.full((2, len(records), len(parameters)), np.nan)
     at_bound, fixed = np.zeros((2, *estimates.shape), bool)
     for matrix, name in ((estimates, "estimates"), (errors, "errors"), (at_bound, "at_bound")):
-        matrix[cells] = _flat(records, name)
-    listed = records["fixed"].is_valid().to_numpy()[cells[0]]
-    fixed[cells[0][listed], cells[1][listed]] = _flat(records, "fixed")
+        matrix[rows, columns] = _flat(records, name)
+    listed = records["fixed"].is_valid().to_numpy()[rows]
+    fixed[rows[listed], columns[listed]] = _flat(records, "fixed")
     return Matrices(estimates, errors, at_bound, fixed)
 
 

@@ -87,7 +87,8 @@ def _rates(summary: Summary, keys: list[str]) -> Iterator[_Entry]:
     part, test = own_name("part", keys), own_name("test", keys)
     for row in summary.tables["classification"].to_pylist():
         if row[part] is None:
-            yield from (("classification", name, row, column) for column, name in CLASSIFICATION_NAMES.items())
+            for column, name in CLASSIFICATION_NAMES.items():
+                yield "classification", name, row, column
         else:
             yield "accuracy_by_part", row[part], row, "accuracy"
     for row in summary.tables["tests"].to_pylist():
@@ -100,9 +101,9 @@ def _recovery(summary: Summary, keys: list[str]) -> Iterator[_Entry]:
     is_headline = pc.is_in(table["kind"], pa.array(HEADLINE_KINDS))
     for row in table.filter(is_headline).to_pylist():
         name = parameter_name(row, wave)
-        yield from ((measure, name, row, measure) for measure in ("bias", "rmse", "coverage", "power"))
+        for measure in ("bias", "rmse", "coverage", "power"):
+            yield measure, name, row, measure
     kinds = table.filter(pc.invert(is_headline)).group_by([*keys, "kind"], use_threads=False)
     for row in kinds.aggregate([("rmse", "mean"), ("coverage", "mean")]).to_pylist():
-        yield from (
-            (f"mean_{name}", row["kind"].replace("_", " "), row, f"{name}_mean") for name in ("rmse", "coverage")
-        )
+        for name in ("rmse", "coverage"):
+            yield f"mean_{name}", row["kind"].replace("_", " "), row, f"{name}_mean"

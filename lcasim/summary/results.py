@@ -1,8 +1,6 @@
 """A study's folder reduced to its tables."""
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,30 +66,14 @@ class StudyResults:
 
 
 def table_files(study: StoredStudy) -> list[str]:
-    return [
-        f"{name}.parquet" for name in ("fits", "estimates", "effects", *TALLIES, *["published"] * bool(study.published))
-    ]
+    names = ["fits", "estimates", "effects", *TALLIES]
+    if study.published:
+        names.append("published")
+    return [f"{name}.parquet" for name in names]
 
 
 def write_results(study: StoredStudy, outputs: Outputs) -> StudyResults:
-    checkpoints = _checkpoints_to_reduce(study, outputs.folder)
-
-    @contextmanager
-    def long_table(name: str, columns: pa.Schema) -> Iterator[Callable[[pa.Table], None]]:
-        with outputs.writing(name) as path, table_writer(path, with_factors(study.factors, columns)) as add:
-            yield add
-
-    def keep(condition: StoredCondition, records: pa.Table) -> None:
-        fits = records.select(STUDY_FITS.names).filter(records["classes"].is_valid())  # a hook makes no fit
-        add_fits(table_of(study.factors, condition.levels, STUDY_FITS, {name: fits[name] for name in STUDY_FITS.names}))
-        for columns in estimate_rows(records, condition):
-            add_estimates(table_of(study.factors, condition.levels, STUDY_ESTIMATES, columns))
-
-    with (
-        long_table("fits.parquet", STUDY_FITS) as add_fits,
-        long_table("estimates.parquet", STUDY_ESTIMATES) as add_estimates,
-    ):
-        summary = reduce_study(study, checkpoints, keep=keep)
+    summary = _reduce_and_write_long_tables(study, outputs)
     summary.tables["effects"] = effects_table(measures_of(summary))
     if (comparison := compare_with_published(summary)) is not None:
         summary.tables["published"] = comparison
@@ -100,6 +82,26 @@ def write_results(study: StoredStudy, outputs: Outputs) -> StudyResults:
     for name, table in summary.tables.items():
         outputs.write(f"{name}.parquet", table)
     return StudyResults(outputs.folder, summary)
+
+
+def _reduce_and_write_long_tables(study: StoredStudy, outputs: Outputs) -> Summary:
+    """The fits and estimates may not fit in memory, so they are written as the records go by."""
+    checkpoints = _checkpoints_to_reduce(study, outputs.folder)
+    with (
+        outputs.writing("fits.parquet") as fits_path,
+        table_writer(fits_path, with_factors(study.factors, STUDY_FITS)) as add_fits,
+        outputs.writing("estimates.parquet") as estimates_path,
+        table_writer(estimates_path, with_factors(study.factors, STUDY_ESTIMATES)) as add_estimates,
+    ):
+
+        def keep(condition: StoredCondition, records: pa.Table) -> None:
+            fits = records.select(STUDY_FITS.names).filter(records["classes"].is_valid())  # a hook makes no fit
+            fit_columns = {name: fits[name] for name in STUDY_FITS.names}
+            add_fits(table_of(study.factors, condition.levels, STUDY_FITS, fit_columns))
+            for columns in estimate_rows(records, condition):
+                add_estimates(table_of(study.factors, condition.levels, STUDY_ESTIMATES, columns))
+
+        return reduce_study(study, checkpoints, keep=keep)
 
 
 def _checkpoints_to_reduce(study: StoredStudy, folder: Path) -> Checkpoints:

@@ -125,18 +125,19 @@ class Classification:
             self._parts.setdefault(part, {}).setdefault(name, Moments(1)).add(values[:, None])
 
     def results(self, replications: int) -> list[Columns]:
-        return [
-            {
+        blocks = []
+        for part, moments in self._parts.items():
+            used = moments["accuracy"].count.astype(int)
+            figures = {
                 "part": [part],
-                "replications": (used := moments["accuracy"].count.astype(int)),
+                "replications": used,
                 "failed": replications - used,
                 **moments["well_classified"].rate("wc_replications"),
                 **moments["wc_subjects"].average("wc_subjects"),
                 **moments["accuracy"].average("accuracy"),
             }
-            for part, moments in self._parts.items()
-            if self._applies
-        ]
+            blocks.append(figures)
+        return blocks if self._applies else []
 
 
 class Recovery:
@@ -194,12 +195,14 @@ class Rejections:
 
     def __init__(self, condition: StoredCondition, model: StoredModel) -> None:
         self._alpha = condition.choice.alpha
-        self._tested, self._rejected = Counter[tuple[str | None, ...]](), Counter[tuple[str | None, ...]]()
+        self._tested: Counter[tuple[str | None, ...]] = Counter()
+        self._rejected: Counter[tuple[str | None, ...]] = Counter()
 
     def add(self, batch: Batch) -> None:
         for entry in batch.entries("tests"):
-            key, p = tuple(entry[name] for name in self._KEYS), np.nan if entry["p"] is None else entry["p"]
-            self._tested[key] += p >= 0
+            key = tuple(entry[name] for name in self._KEYS)
+            p = np.nan if entry["p"] is None else entry["p"]
+            self._tested[key] += not np.isnan(p)
             self._rejected[key] += p <= self._alpha
 
     def results(self, replications: int) -> list[Columns]:

@@ -64,6 +64,15 @@ def legend(figure: Figure, grid: Sequence[Axes]) -> None:
     figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=columns)
 
 
+def name_places(axes: Axes, names: Sequence[str], letters: int, slant: int, step: int = 1) -> None:
+    """Names x = 0, 1, 2 and so on, at a slant if they take more than the `letters` that fit across the axes."""
+    shown = names[::step]
+    is_crowded = (max(map(len, shown)) + 1) * len(shown) > letters
+    tilt: dict[str, Any] = {"rotation": slant, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    axes.set_xticks(range(0, len(names), step), shown, **tilt)
+    axes.set_xlim(-0.5, len(names) - 0.5)
+
+
 def short(text: str, most: int = 32) -> str:
     """A label that fits, in which a character that no font has is its code and not an empty box."""
     if not text.isascii() and (lacking := set(map(ord, text)) - _drawable(_fonts())):

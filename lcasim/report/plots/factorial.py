@@ -2,21 +2,30 @@
 
 from collections.abc import Sequence
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from lcasim.report.plots import Point
-from lcasim.report.plots.canvas import DASHES, drawing, legend, look, short
+from lcasim.report.plots.canvas import DASHES, drawing, legend, look, name_places, short
 from lcasim.summary.moments import Z_95
+
+
+class Point(NamedTuple):
+    panel: str
+    series: str
+    at: Any  # a label or a number
+    value: float
+    error: float | None = None  # its standard error
 
 
 def factorial_plot(
     points: Sequence[Point], columns: int, x_label: str, y_label: str, reference: float | None, image: str
 ) -> bytes:
     """Points at numbers are joined, and points at names are not. All panels share their axes."""
-    panels, series, places = (list(dict.fromkeys(own)) for own in list(zip(*points, strict=True))[:3])
+    panels = list(dict.fromkeys(point.panel for point in points))
+    series = list(dict.fromkeys(point.series for point in points))
+    places = list(dict.fromkeys(point.at for point in points))
     rows, title_lines = ceil(len(panels) / columns), 1 + panels[0].count("\n")
     width = 6.0 if columns == 1 else min(0.8 + 2.9 * columns, 11)
     height = 0.9 + rows * ((3.0 if len(panels) == 1 else 1.9) + 0.17 * title_lines)
@@ -31,7 +40,7 @@ def factorial_plot(
                 axes.axhline(reference, color="#555555", linewidth=0.8)
             for index, name in enumerate(series):
                 own = [point for point in points if (point.panel, point.series) == (panel, name)]
-                _draw(axes, own, places, index, len(series), "%" in y_label)
+                _draw(axes, own, places, index, len(series), is_percent="%" in y_label)
             letters = int(12 * width / columns) - 3
             axes.set_title("\n".join(short(line, letters) for line in panel.split("\n")), fontsize=9)
             _label_places(axes, places, letters)
@@ -58,11 +67,7 @@ def _draw(axes: Axes, points: list[Point], places: list[Any], index: int, count:
 
 def _label_places(axes: Axes, places: list[Any], letters: int) -> None:
     if isinstance(places[0], str):
-        names = [short(place, 24) for place in places]
-        slanted = (max(map(len, names)) + 1) * len(names) > letters
-        tilt: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-        axes.set_xticks(range(len(names)), names, **tilt)
-        axes.set_xlim(-0.5, len(names) - 0.5)
+        name_places(axes, [short(place, 24) for place in places], letters, slant=30)
         return
     span = np.ptp(places)
     axes.set_xlim(min(places) - 0.07 * span, max(places) + 0.07 * span)

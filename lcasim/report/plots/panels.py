@@ -10,9 +10,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 from lcasim.arrays import Flags, Floats
-from lcasim.report.plots.canvas import DASHES, drawing, legend, look, short
+from lcasim.report.plots.canvas import DASHES, drawing, legend, look, name_places, short
 
 _MOST_TICKS, _MOST_MARKERS = 60, 13
+_MOST_LABELLED_ROWS = 12  # of a matrix
 _WIDTH = 8.5  # inches
 
 
@@ -69,15 +70,20 @@ def matrix_plot(matrices: Sequence[Matrix], image: str = "png") -> bytes:
             axes = figure.add_subplot(rows, columns, place)
             edges = np.arange(size + 1) + 0.5
             axes.pcolormesh(edges, edges, matrix.values, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
-            for (row, column), value in np.ndenumerate(matrix.values) if size <= 12 else ():
-                colour = "white" if value > 0.55 else "black"
-                axes.text(column + 1, row + 1, f"{value:.2f}", ha="center", va="center", color=colour)
+            if size <= _MOST_LABELLED_ROWS:
+                _write_values(axes, matrix.values)
             axes.set(title=matrix.title, xlabel=matrix.column_label, ylabel=matrix.row_label, aspect=1)
             axes.set(xticks=range(1, size + 1), yticks=range(1, size + 1), ylim=(size + 0.5, 0.5))
             axes.grid(visible=False)
             axes.tick_params(length=0)
             axes.spines[:].set_visible(False)
         return saved()
+
+
+def _write_values(axes: Axes, values: Floats) -> None:
+    for (row, column), value in np.ndenumerate(values):
+        colour = "white" if value > 0.55 else "black"
+        axes.text(column + 1, row + 1, f"{value:.2f}", ha="center", va="center", color=colour)
 
 
 def _draw(axes: Axes, panel: Panel, series: Sequence[str], flag: str) -> None:
@@ -102,12 +108,8 @@ def _label(axes: Axes, panel: Panel, letters: int) -> None:
     """`letters` is about how many fit across the panel."""
     axes.set(title=short(panel.title, letters), xlabel=short(panel.x_label, letters), ylabel=short(panel.y_label, 40))
     if panel.ticks:
-        step = ceil(len(panel.ticks) / _MOST_TICKS)
-        names = [short(name, 28) for name in panel.ticks[::step]]
-        slanted = (max(map(len, names)) + 1) * len(names) > letters
-        tilt: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-        axes.set_xticks(range(0, len(panel.ticks), step), names, **tilt)
-        axes.set_xlim(-0.5, len(panel.ticks) - 0.5)
+        names = [short(name, 28) for name in panel.ticks]
+        name_places(axes, names, letters, slant=45, step=ceil(len(names) / _MOST_TICKS))
     else:
         axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     axes.ticklabel_format(axis="y", useOffset=False, scilimits=(-5, 9))
