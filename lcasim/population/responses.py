@@ -64,7 +64,8 @@ def diagnostic_keys(entry: Entry, attributes: Attributes | None) -> dict[str, An
         raise StudyError(place, "guess, slip and effects go with attributes. Add the Q-matrix, or remove them.")
     if section.guess is None or (section.slip is None) == (not section.effects) or family_keys(section):
         raise StudyError(place, "give guess, with either slip or effects, and no other probabilities.")
-    needed, mastered = needed_by(attributes, name), mastered_by_class(attributes, name)
+    needed = needed_by(attributes, name)
+    mastered = mastered_by_class(attributes, name)
     if section.effects:
         terms = {
             key: known_names(key.split("*"), needed, f"attribute of {name} called", (*place, "effects", key))
@@ -94,7 +95,7 @@ def effect_values(
     steps, predictors = np.arange(1, len(contrasts) + 1), set[str]()
     for key, given in section.direct.items():
         if len(given) not in (1, len(contrasts)):
-            others = f", or {len(contrasts)} for the categories after the first" * (len(contrasts) > 1)
+            others = f", or {len(contrasts)} for the categories after the first" if len(contrasts) > 1 else ""
             raise StudyError(
                 (*place, "direct", key),
                 f"a direct effect is the same in every class. Give one number{others}; or use slopes.",

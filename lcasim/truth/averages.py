@@ -8,7 +8,7 @@ import numpy as np
 
 from lcasim.arrays import Floats
 from lcasim.formulas.graph import Value
-from lcasim.labels import Label
+from lcasim.labels import Label, by_class
 from lcasim.model.specification import Specification
 from lcasim.population.population import Population
 
@@ -58,7 +58,8 @@ class Grid:
         columns = [members[:, None] * x for x, group in zip(centred, groups, strict=True) for members in group]
         residuals, slopes = means - self.mean(means, wave)[:, None], {}
         if names:
-            design, root = np.array(columns).reshape(len(columns), -1).T, np.sqrt(self.priors[wave]).ravel()
+            design = np.array(columns).reshape(len(columns), -1).T
+            root = np.sqrt(self.priors[wave]).ravel()
             found = np.linalg.lstsq(design * root[:, None], residuals.ravel() * root)[0].round(12)
             residuals = residuals - (design @ found).reshape(means.shape)
             parts = np.split(found, np.cumsum([len(group) for group in groups])[:-1])
@@ -87,10 +88,6 @@ class Grid:
             if np.abs(step).max(initial=0) < 1e-10:
                 break
         return logits
-
-
-def by_class(label: Label, values: Sequence[float] | Floats) -> Truth:
-    return {label._replace(class_number=c): float(value) for c, value in enumerate(values, 1)}
 
 
 def effects_by_label(name: str, slopes: dict[str, Floats], scale: Floats | float = 1.0) -> Truth:
