@@ -41,7 +41,8 @@ def submit(
     from lcasim import api
     from lcasim.simulation.slurm import Array
 
-    array, loaded = Array.parse(shards), lcasim.load_study(study, overrides, replications).with_hooks(hooks)
+    array = Array.parse(shards)
+    loaded = lcasim.load_study(study, overrides, replications).with_hooks(hooks)
     folder = out or loaded.default_folder
     submission, job, reducer = api.submit(loaded, folder, dry_run, array=array, **how)
     earlier = [one for one in submission.queued if one.shards]
@@ -53,7 +54,7 @@ def submit(
     if job:
         click.echo(f"Job {job} runs {len(submission.shards)} of {array.shards} shards.")
     else:
-        click.echo("No other shard is missing." if earlier else "No replication is missing.")
+        click.echo("No other shard is missing." if earlier else "No replication is left to run.")
     click.echo(f"Job {reducer} writes the tables. Follow the run with: lcasim status {folder}")
 
 

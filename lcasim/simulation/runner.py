@@ -11,7 +11,7 @@ import numpy as np
 from lcasim.arrays import Integers
 from lcasim.errors import InputError, LcasimError
 from lcasim.progress import progress_bar
-from lcasim.simulation.dispatch import Work, dispatch
+from lcasim.simulation.dispatch import Work, dispatch, replications_in, run_miniature
 from lcasim.simulation.pools import Pool
 from lcasim.simulation.tasks import Outcome
 from lcasim.store.checkpoints import Checkpoints, has_checkpoints
@@ -40,13 +40,21 @@ class Shard(NamedTuple):
         return cls(int(parts[1]), int(parts[2]))
 
 
+class Executed(NamedTuple):
+    """Counts of replications."""
+
+    tried: int
+    crashed: int
+
+
 def missing_work(study: Study, only: Sequence[str], checkpoints: Checkpoints, retry_crashed: bool = False) -> Work:
     """Each selected condition, with the replications that it lacks."""
     everything = np.arange(1, study.replications + 1, dtype=np.int32)
-    return [
-        (one, np.setdiff1d(everything, checkpoints.finished(one.fingerprint, not retry_crashed), assume_unique=True))
-        for one in study.select(only)
-    ]
+    work = []
+    for condition in study.select(only):
+        finished = checkpoints.finished(condition.fingerprint, with_crashed=not retry_crashed)
+        work.append((condition, np.setdiff1d(everything, finished, assume_unique=True)))
+    return work
 
 
 def shard_numbers(study: Study, work: Work, shards: int) -> list[Integers]:
@@ -65,11 +73,11 @@ def run_missing(
     shard: Shard | None = None,
     retry_crashed: bool = False,
     progress: bool = False,
-) -> int:
-    """Runs into a folder that the study has claimed. Returns the number of replications run."""
+) -> Executed:
+    """Runs into a folder that the study has claimed."""
     work = missing_work(study, only, Checkpoints(folder, repair=shard is None), retry_crashed)
     selected = len(work) * study.replications
-    if kept := selected - sum(len(numbers) for _, numbers in work):
+    if kept := selected - replications_in(work):
         logging.getLogger("lcasim").info("%s of %s replications are already done.", f"{kept:,}", f"{selected:,}")
     if shard:
         owners = shard_numbers(study, work, shard.of)
@@ -77,16 +85,18 @@ def run_missing(
     return execute(work, pool, folder, study.name if progress else None)
 
 
-def execute(work: Work, pool: Pool, folder: Path, title: str | None) -> int:
+def execute(work: Work, pool: Pool, folder: Path, title: str | None) -> Executed:
     """Run the work into the folder's checkpoints, under a progress bar if it has a title.
 
     Errors are stored only once some fit has raised none. Until then they may be the fault of the install.
     """
     work = _each_once(work)
-    total, done, crashed = sum(len(numbers) for _, numbers in work), 0, 0
+    total = replications_in(work)
+    done = crashed = 0
     writer = PartWriter(folder, [condition.fingerprint for condition, _ in work])
     held: list[Outcome] = []
-    trusted = total < _FEW and has_checkpoints(folder)
+    is_remnant = 0 < total < _FEW and has_checkpoints(folder)
+    trusted = is_remnant and run_miniature(work, pool, [1, 2, 3]).error is None
     with progress_bar(total, title, "replication") as bar:
         try:
             for finished in dispatch(work, pool):
@@ -107,16 +117,14 @@ def execute(work: Work, pool: Pool, folder: Path, title: str | None) -> int:
                 writer.save_if_due()
         finally:
             writer.finish()
-    if crashed:
-        message = "%s replications killed their workers, and count as failed. With more memory, try --retry-crashed."
-        logging.getLogger("lcasim").warning(message, f"{crashed:,}")
-    return total
+    return Executed(total, crashed)
 
 
 def _each_once(work: Work) -> Work:
     """Two levels with the same value make one condition under two names, and share its replications."""
     joined: dict[str, tuple[Condition, Integers]] = {}
     for condition, numbers in work:
-        twin = joined.get(condition.fingerprint)
-        joined[condition.fingerprint] = condition, np.union1d(twin[1], numbers) if twin else numbers
+        if twin := joined.get(condition.fingerprint):
+            numbers = np.union1d(twin[1], numbers)
+        joined[condition.fingerprint] = condition, numbers
     return list(joined.values())
