@@ -4,57 +4,26 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from lcasim.analysis.assemble import Assembled
 from lcasim.analysis.cases import Exclusions
-from lcasim.analysis.memberships import case_columns, membership_columns, save_classes
-from lcasim.analysis.reference import against
+from lcasim.analysis.memberships import posterior_tables, save_classes
+from lcasim.analysis.model_fit import ModelFit, label_row
 from lcasim.analysis.request import Request
 from lcasim.columns import DATA_FITS, DATA_TESTS, DIFFERENCES, ESTIMATES, PARAMETER
 from lcasim.errors import LcasimError
-from lcasim.inference.estimates import Estimates
-from lcasim.inference.solution import Solution
-from lcasim.inference.wald import TestResult, pairwise_differences
-from lcasim.labels import Label
-from lcasim.mixture.model import Model
-from lcasim.selection.comparison import Candidate
+from lcasim.inference.wald import pairwise_differences
 from lcasim.selection.criteria import CRITERIA
 from lcasim.selection.nested import NestedResult
 from lcasim.selection.plan import Plan, column
 from lcasim.selection.residuals import bivariate_residuals
 
 MOST_COVARIANCES = 3000  # estimates, whose matrix grows with the square of this
-
-
-@dataclass(frozen=True, eq=False)
-class ModelFit:
-    model: Model
-    candidate: Candidate
-    row: dict[str, Any]  # of the fits table
-    against_last: Estimates | None
-    tests: list[TestResult]
-    reference: int  # the class that effects on class are against
-
-    @property
-    def classes(self) -> int:
-        return self.row["classes"]
-
-    @property
-    def solution(self) -> Solution | None:
-        return self.candidate.solution
-
-    @cached_property
-    def estimates(self) -> Estimates | None:
-        found = self.against_last
-        return against(found, self.reference) if found and self.reference < self.classes else found
-
-    def table_row(self, label: Label, **figures: float) -> dict[str, Any]:
-        known = {name: None if np.isnan(value) else value for name, value in figures.items()}
-        return {"model": self.model.name, "classes": self.classes} | _label_row(label) | known
+_RESIDUALS = pa.schema({"variable": pa.string(), "other": pa.string(), "residual": pa.float64()})
 
 
 class NestedPair(NamedTuple):
@@ -86,7 +55,7 @@ class FitResults:
             for entry in self.entries
             for label, value, error in (entry.estimates.rows() if entry.estimates else ())
         ]
-        return pa.Table.from_pylist(rows, ESTIMATES)
+        return _with_value_labels(pa.Table.from_pylist(rows, ESTIMATES), self.source)
 
     @cached_property
     def tests(self) -> pa.Table:
@@ -115,7 +84,7 @@ class FitResults:
             return pa.schema(PARAMETER).empty_table()
         matrix = estimates.covariance(rows)
         np.fill_diagonal(matrix, estimates.errors[rows] ** 2)  # shares also carry the covariates' sampling error
-        labels = pa.Table.from_pylist([_label_row(estimates.labels[row]) for row in rows], pa.schema(PARAMETER))
+        labels = pa.Table.from_pylist([label_row(estimates.labels[row]) for row in rows], pa.schema(PARAMETER))
         names = [*labels.column_names, *(f"e{number}" for number in range(1, len(rows) + 1))]
         return pa.table([*labels.columns, *matrix], names)
 
@@ -125,29 +94,21 @@ class FitResults:
 
     def posterior_parts(self) -> Iterator[pa.Table]:
         """The posteriors table, a fit and a wave at a time."""
-        models, cases = [entry.model.first for entry in self.entries], len(self.source.data)
-        attributes = dict.fromkeys(name for one in models if one.attributes for name, _ in one.attributes.items)
-        chances = [f"p{c + 1}" for c in range(max(entry.classes for entry in self.entries))]
-        chances += [f"mastery_{name}" for name in attributes]
-        nothing = {"class": pa.nulls(cases, pa.int64())} | dict.fromkeys(chances, pa.nulls(cases, pa.float64()))
-        naming, reasons = case_columns(self.source), self.left_out.column()
-        for entry in self.entries:
-            for wave in range(len(entry.solution.order) if entry.solution else 1):
-                columns = {"model": pa.repeat(entry.model.name, cases), "classes": pa.repeat(entry.classes, cases)}
-                columns |= naming | ({"wave": pa.repeat(wave + 1, cases)} if any(one.waves for one in models) else {})
-                found = membership_columns(entry.solution, self.left_out.used, wave) if entry.solution else ()
-                yield pa.table(columns | nothing | {name: own for name, _, own in found} | {"left_out": reasons})
+        fits = [(entry.model, entry.classes, entry.solution) for entry in self.entries]
+        return posterior_tables(self.source, self.left_out, fits)
 
     @cached_property
     def residuals(self) -> pa.Table:
         """The chosen model's bivariate residuals, largest first."""
         solution = self.chosen.solution if self.chosen else None
         matrix = bivariate_residuals(solution) if solution else None
-        names = np.array(list(solution.data.variables.named) if solution else (), str)
-        first, second = np.triu_indices(0 if matrix is None else len(matrix), 1)
-        values = np.zeros(0) if matrix is None else matrix[first, second]
+        if solution is None or matrix is None:
+            return _RESIDUALS.empty_table()
+        names = np.array(list(solution.data.variables.named), str)
+        first, second = np.triu_indices(len(matrix), 1)
+        values = matrix[first, second]
         order = np.argsort(-values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
-        return pa.table({"variable": names[first[order]], "other": names[second[order]], "residual": values[order]})
+        return pa.table([names[first[order]], names[second[order]], values[order]], schema=_RESIDUALS)
 
     def save(self, path: str | Path) -> None:
         """Write the input with the chosen model's class and posteriors added.
@@ -168,13 +129,18 @@ class FitResults:
         """The groups of fits whose likelihoods are of the same variables, so that a criterion can compare them."""
         return _grouped(self.entries, lambda entry: entry.model.first.variables.responses)
 
+    def rivals_of(self, entry: ModelFit) -> list[ModelFit]:
+        return next(group for group in self.comparable if entry in group)
+
     def choices(self, selector: str) -> list[ModelFit]:
         """A criterion's choice in each comparable group, or a test's choice for each model."""
         chosen = []
-        for group in self.comparable if selector in CRITERIA else _grouped(self.entries, lambda one: one.model.name):
+        groups = self.comparable if selector in CRITERIA else _grouped(self.entries, lambda entry: entry.model.name)
+        for group in groups:
             values = np.array([[entry.row.get(column(selector)) for entry in group]], float)
             (position,) = self.plan.choose(selector, values, np.array([[entry.row["converged"] for entry in group]]))
-            chosen += [group[position]] if position >= 0 else []
+            if position >= 0:
+                chosen.append(group[position])
         return chosen
 
     @cached_property
@@ -184,12 +150,23 @@ class FitResults:
             left = [entry for entry in self.entries if entry.classes == int(self.choose) and entry.row["converged"]]
         else:
             left = self.choices(self.choose)
-        rivals = next((group for group in self.comparable if left and left[0] in group), [])
-        return min((entry for entry in left if entry in rivals), key=lambda entry: entry.row["bic"], default=None)
+        if not left:
+            return None
+        rivals = self.rivals_of(left[0])
+        return min((entry for entry in left if entry in rivals), key=lambda entry: entry.row["bic"])
 
 
-def _label_row(label: Label) -> dict[str, Any]:
-    return {field.name: part for field, part in zip(PARAMETER, label, strict=True)}
+def _with_value_labels(estimates: pa.Table, source: Assembled) -> pa.Table:
+    """Only if the file has any."""
+    if not any(column.value_labels for column in source.read.columns.values()):
+        return estimates
+    of_levels, of_covariates = [], []
+    for row in estimates.to_pylist():
+        is_class = row["kind"] == "outcome_difference"
+        of_levels.append(None if is_class else source.value_label(row["variable"], row["level"]))
+        of_covariates.append(source.covariate_labels.get(row["covariate"]))
+    estimates = estimates.append_column("level_label", pa.array(of_levels, pa.string()))
+    return estimates.append_column("covariate_label", pa.array(of_covariates, pa.string()))
 
 
 def _grouped(entries: Sequence[ModelFit], key: Callable[[ModelFit], Hashable]) -> list[list[ModelFit]]:
