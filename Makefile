@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PLATFORMS := x86_64-apple-darwin aarch64-apple-darwin x86_64-pc-windows-msvc x86_64-manylinux_2_17 aarch64-manylinux_2_28
+IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
 LCASIM := $(BIN)/lcasim
 STUDIES := study1 study2 study3
 PUBLISHED := enumeration.parquet classification.parquet published.parquet run.json report.html
@@ -23,13 +24,13 @@ demo: .venv/with-core
 	$(LCASIM) run configs/study2.yaml --replications 20 --out results/demo
 
 test: .venv/with-test
-	$(BIN)/pytest
+	$(BIN)/pytest $(IN_PARALLEL)
 
 # The same tests, with each dependency at the lowest version that pyproject.toml allows.
 test-lowest: .venv/with-versions
 	$(BIN)/uv venv --quiet --clear --python 3.11 .venv/lowest
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable '.[test,dask]'
-	.venv/lowest/$(notdir $(BIN))/pytest
+	.venv/lowest/$(notdir $(BIN))/pytest $(IN_PARALLEL)
 
 # Every dependency has a binary wheel for each platform.
 wheels: .venv/with-versions
@@ -58,7 +59,7 @@ paper: $(STUDIES)
 paper-one-start: .venv/with-core
 	for study in $(STUDIES); do \
 	    $(LCASIM) run configs/$$study.yaml --out runs/paper-one-start/$$study \
-	        --set 'estimation.starts={4: 1}' --set 'enumeration.tests=[]' || exit; \
+	        --set 'estimation.starts={4: 1}' --set 'enumeration.tests=[]' --set estimation.recovery=false || exit; \
 	done
 
 publish: paper paper-one-start
