@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from lcasim.arrays import Floats
-from lcasim.distributions.normal_grid import POINTS, WEIGHTS, standardised
+from lcasim.distributions.normal_grid import POINTS, expectation, standardised
 
 Transform: TypeAlias = Callable[[Floats], Floats]
 
@@ -72,18 +72,18 @@ def _expand(transform: Transform | None) -> _Expansion:
     if not np.ptp(values) > 0:
         raise ValueError("a variable that never varies has no correlation. Remove its correlations.")
     values = standardised(values)
-    coefficients, weighted = np.zeros(_TERMS), WEIGHTS * values
+    coefficients = np.zeros(_TERMS)
     before, hermite = np.zeros_like(POINTS), np.ones_like(POINTS)
     for degree in range(1, _TERMS):
         before, hermite = hermite, (POINTS * hermite - math.sqrt(degree - 1) * before) / math.sqrt(degree)
-        coefficients[degree] = weighted @ hermite
+        coefficients[degree] = expectation(values * hermite)
     return _Expansion(values, coefficients)
 
 
 def _series(first: _Expansion, second: _Expansion) -> Floats:
     """The correlation as a polynomial in rho. Two last terms stand for the rest, and make it exact at -1 and 1."""
     terms = first.coefficients * second.coefficients
-    together, opposed = WEIGHTS @ (first.values * second.values), WEIGHTS @ (first.values * second.values[::-1])
+    together, opposed = expectation(first.values * second.values), expectation(first.values * second.values[::-1])
     even, odd = (together + opposed) / 2, (together - opposed) / 2
     return np.append(terms, [even - terms[0::2].sum(), odd - terms[1::2].sum()])
 

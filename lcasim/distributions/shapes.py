@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 
 from lcasim.arrays import Floats
-from lcasim.distributions.normal_grid import POINTS, WEIGHTS, mean_and_sd, standardised
+from lcasim.distributions.normal_grid import POINTS, expectation, mean_and_sd, standardised
 
 MAX_SKEWNESS, MAX_KURTOSIS = 10, 1000
 # Every distribution has kurtosis + 3 >= skewness^2 + 1 (Pearson), and one with only two values has equality.
@@ -99,7 +99,7 @@ def _solve(skewness: float, kurtosis: float) -> tuple[Curve, tuple[float, float]
         """On logarithmic scales, where the moments are nearly linear in the constants."""
         values = standardised(curve(POINTS, *constants))
         squares = values * values
-        third, fourth = WEIGHTS @ (squares * values), WEIGHTS @ (squares * squares)
+        third, fourth = expectation(squares * values), expectation(squares * squares)
         return np.array([np.arcsinh(third) - np.arcsinh(skewness), np.log(fourth / (kurtosis + 3))])
 
     for curve, start, lower, upper in _SEARCHES:
