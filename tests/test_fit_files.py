@@ -195,3 +195,14 @@ def test_value_labels_reach_the_sentences_and_the_estimates(cli, tmp_path, data)
     estimates = pd.read_parquet(tmp_path / "out" / "estimates.parquet")
     assert set(estimates.query("variable == 'u1' and level == '1'")["level_label"]) == {"On"}
     assert set(estimates.query("covariate == 'region=3'")["covariate_label"]) == {"West"}
+
+
+def test_codes_that_the_file_calls_nominal_are_not_taken_as_amounts_unasked(tmp_path, data):
+    coded, path = data.assign(region=data["region"].map({"east": 1, "north": 2, "west": 3})), tmp_path / "d.sav"
+    labels = {"region": {1: "East", 2: "North", 3: "West"}}
+    pyreadstat.write_sav(coded, path, variable_value_labels=labels, variable_measure={"region": "nominal"})
+    with pytest.raises(lcasim.InputError, match="add --categorical region"):
+        lcasim.fit(path, **QUICK, class_on="region")
+    for option, covariates in {"keep": ["region"], "categorical": ["region=2", "region=3"]}.items():
+        results = lcasim.fit(path, **QUICK, class_on="region", **{option: "region"})
+        assert picked(results.estimates, "class_slope")["covariate"].tolist() == covariates

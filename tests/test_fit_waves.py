@@ -175,3 +175,10 @@ def test_long_form_says_what_to_do_about_words_years_and_a_forgotten_time(cli, w
     assert "subtract" not in said(cli(*command, "--time=wave"))
     assert "rows share 200 values of id" in said(cli(*command)) + caplog.text
     assert "or YAML such as" in said(cli(*command, "--model=growth", status=2))
+
+
+def test_one_dummy_of_a_changing_covariate_can_be_named(wide):
+    long = long_form(wide)
+    long["job"] = np.random.default_rng(0).choice(["full", "none", "part"], len(long))
+    results = lcasim.fit(long, continuous="y", id="id", time="wave", direct="job=none:y", classes=1)
+    assert picked(results.estimates, "direct")["covariate"].tolist() == [f"job_{wave}=none" for wave in range(4)]

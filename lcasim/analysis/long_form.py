@@ -117,6 +117,7 @@ def _effects_by_wave(file: DataFile, key: str, effects: Mapping[str, list[str]],
         if not any(name in wide.covariates for name in covariates):
             found.setdefault(text, []).extend(targets)
             continue
+        dummy = "" if text in file.header else "".join(text.partition("=")[1:])  # as in job=none
         for name in covariates:
             if name not in wide.covariates:
                 found.setdefault(name, []).extend(targets)
@@ -127,7 +128,7 @@ def _effects_by_wave(file: DataFile, key: str, effects: Mapping[str, list[str]],
                 cause = f"{name} changes over time, so it can affect only the indicators, wave by wave"
                 raise StudyError((key,), f"{cause}. Choose from {listing(wide.waves)}.") from None
             for place, wave in enumerate(wide.covariates[name]):
-                found.setdefault(wave, []).extend(wide.waves[measure][place] for measure in measures)
+                found.setdefault(wave + dummy, []).extend(wide.waves[measure][place] for measure in measures)
     return found
 
 

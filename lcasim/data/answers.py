@@ -36,6 +36,7 @@ class Answers:
     labels: Mapping[Any, str] = field(default_factory=dict)  # the file's own, by value
     missing_ranges: Sequence[Mapping[str, Any]] = ()  # the file's own
     peers: Sequence["Answers"] = ()  # the columns that are read in the same way
+    is_nominal: bool = False  # by the file's own account
 
     @cached_property
     def numbers(self) -> Floats:

@@ -132,7 +132,9 @@ class DataFile:
             decimal, doubt = marks.get(name, (self.options.decimal or ".", None))
             own_name = self.column(name)
             labels, ranges = book.value_labels.get(own_name, {}), book.missing_ranges.get(own_name, ())
-            columns[name] = answers = Answers(name, cells[name], decimal, rules[name], labels, ranges, peers[reading])
+            is_nominal = book.measures.get(own_name) == "nominal"
+            answers = Answers(name, cells[name], decimal, rules[name], labels, ranges, peers[reading], is_nominal)
+            columns[name] = answers
             peers[reading].append(answers)
             if doubt and answers.is_given[doubt.cells].any() and not (rules[name].keep and "--keep" in doubt.remedy):
                 doubts[name] = doubt

@@ -37,6 +37,8 @@ def read_column(
         column, doubts = _read_identifiers(answers, reading), []
     else:
         column, doubts = _read_numbers(answers, reading), list(_number_doubts(answers, reading))
+        if asked is not reading and earlier is None and not answers.rules.keep:
+            doubts += _labelled_numbers(answers, column)
     if earlier is None and not doubts and asked not in _ANY_VALUES:
         doubts = list(_lack_of_variety(column, asked))
     return replace(column, blanked=int(answers.cells.counts[answers.is_blanked].sum())), doubts
@@ -49,10 +51,19 @@ def _is_categorical(answers: Answers, asked: Reading) -> bool:
         return True
     if len(answers.words) and answers.rules.keep:
         return True
-    if len(values) > 2 and all(value in answers.labels for value in values.tolist()):
+    return len(values) <= 2 and not all(is_non_answer(answers.text(cell)) for cell in answers.words)
+
+
+def _labelled_numbers(answers: Answers, column: ReadColumn) -> Iterator[Doubt]:
+    """A covariate or outcome with a label for each value may be a scale, or may have codes that are no amounts."""
+    if len(column.numbers) <= 2 or len(column.value_labels) < len(column.numbers):
+        return
+    if answers.is_nominal:
+        remedy = "For categories, add --categorical {columns}. For a number, add --keep {columns}."
+        yield Doubt("labelled codes, which the file calls nominal", remedy)
+    else:
         advice = "%s has value labels, but is taken as a number. To use its categories, add --categorical %s."
         _warn(advice, answers.name, answers.name)
-    return len(values) <= 2 and not all(is_non_answer(answers.text(cell)) for cell in answers.words)
 
 
 def _read_numbers(answers: Answers, reading: Reading) -> ReadColumn:
