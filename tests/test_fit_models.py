@@ -196,3 +196,10 @@ def test_a_profile_that_nobody_has_gets_a_remedy_and_no_outcome_mean():
     np.testing.assert_allclose(means, [0, np.nan, 2, 3], atol=0.25)
     assert results.differences["p"].is_valid().to_pylist() == [False, True, True, False, False, True]
     assert results.tests["p"].to_pylist() == [None]
+
+
+def test_a_test_with_no_p_value_chooses_nothing():
+    results = lcasim.fit(DATA, **QUICK | {"classes": 2}, tests="lmr")
+    assert results.fits["lmr_p"].to_pylist() == [None]
+    assert not results.choices("lmr")
+    assert results.choices("bic")

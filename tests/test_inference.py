@@ -179,3 +179,21 @@ def test_probabilities_can_be_read_at_the_covariates_means():
     assert at_means[Label("probability", 1, "v4", "1")] == pytest.approx(
         expit(shift - values[Label("threshold", 1, "v4")])
     )
+
+
+def test_a_covariate_of_transitions_is_tested_over_all_steps():
+    design = condition(
+        """
+        population:
+          n: 500
+          covariates: {x: {}}
+          classes: {shares: [1, 1], transitions: [[0.8, 0.2], [0.3, 0.7]], transition_slopes: {x: [0.3, 0]}}
+          waves: [a1-a3, b1-b3, c1-c3]
+          indicators: {"a1-a3, b1-b3, c1-c3": {probabilities: [0.9, 0.1]}}
+        models: {lta: {waves: [a1-a3, b1-b3, c1-c3], transitions_on: x}}
+        """
+    )
+    estimates, (test,), _ = fitted(design).findings(design.models[0], design.generate(1).data)
+    rows = np.flatnonzero([label.kind == "transition_slope" for label in estimates.labels])
+    statistic = estimates.values[rows] @ np.linalg.solve(estimates.covariance(rows), estimates.values[rows])
+    assert test == pytest.approx(("transitions_on", None, "x", statistic, 2, chi2.sf(statistic, 2)))

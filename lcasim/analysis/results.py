@@ -117,7 +117,7 @@ class FitResults:
             path: A file ending in .csv, .xlsx, .sav, .dta or .parquet. Only one that lcasim wrote is replaced.
         """
         if self.chosen is None or self.chosen.solution is None:
-            raise LcasimError(f"{path} was not written, because no model converged. Try fewer classes.")
+            raise LcasimError(f"{path} was not written, because no model was chosen. Try fewer classes.")
         save_classes(self.source, self.chosen.solution, self.left_out, Path(path))
 
     @property
@@ -139,7 +139,7 @@ class FitResults:
         for group in groups:
             values = np.array([[entry.row.get(column(selector)) for entry in group]], float)
             (position,) = self.plan.choose(selector, values, np.array([[entry.row["converged"] for entry in group]]))
-            if position >= 0:
+            if position >= 0 and not np.isnan(values).all():
                 chosen.append(group[position])
         return chosen
 

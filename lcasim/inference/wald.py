@@ -13,6 +13,8 @@ from lcasim.inference.estimates import Estimates
 from lcasim.labels import Label
 from lcasim.model.variables import Variables
 
+_OF_NO_EFFECT = {"class_slope": "class_on", "transition_slope": "transitions_on"}  # the test of each kind of estimate
+
 
 class Hypothesis(NamedTuple):
     """That some estimates are all 0 or, if they are given by class, that they are equal over the classes."""
@@ -46,11 +48,8 @@ def wald_tests(estimates: Estimates, variables: Variables, outcomes: tuple[str, 
     for test, variable, covariate, by_class in hypotheses(estimates.labels, variables, outcomes):
         rows, width = np.ravel(by_class), len(by_class[0])
         contrasts = np.eye(len(rows))
-        contrasts = (
-            contrasts
-            if test == "class_on"
-            else contrasts[:-width] - np.tile(contrasts[-width:], (len(by_class) - 1, 1))
-        )
+        if test not in _OF_NO_EFFECT.values():
+            contrasts = contrasts[:-width] - np.tile(contrasts[-width:], (len(by_class) - 1, 1))
         known = (
             estimates.fixed[rows] | (estimates.at_bound[rows] & (test == "outcome")) | ~np.isnan(estimates.errors[rows])
         )
@@ -96,8 +95,8 @@ def hypotheses(labels: tuple[Label, ...], variables: Variables, outcomes: tuple[
     found: dict[tuple[str, str | None, str | None], dict[int | None, list[int]]] = {}
     for row, label in enumerate(labels):
         key: tuple[str, str | None, str | None] | None = None
-        if label.kind == "class_slope":
-            key = "class_on", None, covariate_of[str(label.covariate)]
+        if label.kind in _OF_NO_EFFECT:
+            key = _OF_NO_EFFECT[label.kind], None, covariate_of[str(label.covariate)]
         elif label.kind == "slope":
             key = "slope", label.variable, covariate_of[str(label.covariate)]
         elif label.variable in outcomes:
@@ -107,5 +106,7 @@ def hypotheses(labels: tuple[Label, ...], variables: Variables, outcomes: tuple[
         if key:
             found.setdefault(key, {}).setdefault(label.class_number, []).append(row)
     return [
-        Hypothesis(*key, list(rows.values())) for key, rows in found.items() if len(rows) > 1 or key[0] == "class_on"
+        Hypothesis(*key, list(rows.values()))
+        for key, rows in found.items()
+        if len(rows) > 1 or key[0] in _OF_NO_EFFECT.values()
     ]

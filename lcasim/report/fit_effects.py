@@ -16,6 +16,7 @@ from lcasim.report.sheet import Cell, Sheet, number
 _HYPOTHESES = {
     "outcome": "{variable} is alike in all classes",
     "class_on": "{covariate} has no effect on class{when}",
+    "transitions_on": "{covariate} has no effect on transitions",
     "slope": "{covariate} has one slope on {variable} in all classes",
 }
 

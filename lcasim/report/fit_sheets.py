@@ -45,7 +45,9 @@ def fit_sections(results: FitResults) -> list[Section]:
     if results.chosen and results.chosen.solution:
         sections += _chosen_sections(results, results.chosen, results.chosen.solution)
     else:
-        sections[-1].parts.append("No model could be chosen, because none of the candidates converged.")
+        sections[-1].parts.append(
+            "No model could be chosen, because none converged or the test to choose by has no p-value."
+        )
     for section in sections:
         section.parts[:] = [part for part in section.parts if isinstance(part, str) or part.rows]
     return [section for section in sections if section.parts]

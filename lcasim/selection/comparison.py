@@ -11,7 +11,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from lcasim.arrays import Floats
+from lcasim.errors import listing
 from lcasim.estimation.estimator import Estimator, Fit
+from lcasim.inference.empty_classes import empty_classes, without_outcomes
 from lcasim.inference.estimates import Estimates, estimates_of
 from lcasim.inference.information import MAX_PARAMETERS
 from lcasim.inference.solution import Solution
@@ -71,6 +73,9 @@ class Candidate:
             except StepError as error:
                 return Findings(None, [], [*problems, f"the later step failed: {error}"])
             problems += more
+        if model.whole.outcomes and (empty := empty_classes(self.solution)):
+            estimates = without_outcomes(estimates, empty, model.whole.outcomes)
+            problems.append(f"the outcomes have no estimates in a class of at most one case ({listing(empty)})")
         lacking = np.flatnonzero(np.isnan(estimates.errors) & ~estimates.fixed)
         if information and any(estimates.labels[row].covariate for row in lacking) and not problems:
             problems.append("a covariate's effect has no standard error, as happens when it separates the classes")

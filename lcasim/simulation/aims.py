@@ -19,7 +19,7 @@ from lcasim.study.condition import Condition
 from lcasim.summary.batch import Batch, with_criteria
 from lcasim.summary.estimates import ESTIMATE_COLUMNS, Parameters, estimate_matrices
 
-_TESTS_BY_PRIORITY = ("outcome", "class_on", "nested", "slope", "custom")
+_TESTS_BY_PRIORITY = ("outcome", "class_on", "transitions_on", "nested", "slope", "custom")
 _MOST_HOOK_CALLS = 20  # in search of one that returns, and so shows what the hook estimates
 
 

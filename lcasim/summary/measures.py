@@ -53,6 +53,7 @@ def hypothesis_name(test: str, variable: str | None, covariate: str | None) -> s
     return {
         "outcome": f"equal {variable} in all classes",
         "class_on": f"no effect of {covariate} on class",
+        "transitions_on": f"no effect of {covariate} on transitions",
         "slope": f"equal slopes of {covariate} on {variable}",
         "nested": f"{variable} fits as well",
     }.get(test, test)
