@@ -57,12 +57,10 @@ $(STUDIES): .venv/with-core
 paper: $(STUDIES)
 
 paper-one-start: .venv/with-core
-	for study in $(STUDIES); do \
-	    $(LCASIM) run configs/$$study.yaml --out runs/paper-one-start/$$study \
-	        --set 'estimation.starts={4: 1}' --set 'enumeration.tests=[]' --set estimation.recovery=false || exit; \
-	done
+	$(LCASIM) run configs/study1.yaml --out runs/paper-one-start/study1 \
+	    --set 'estimation.starts={4: 1}' --set 'enumeration.tests=[lmr]' --set estimation.recovery=false
 
 publish: paper paper-one-start
-	for run in $(STUDIES:%=paper/%) $(STUDIES:%=paper-one-start/%); do \
+	for run in $(STUDIES:%=paper/%) paper-one-start/study1; do \
 	    mkdir -p results/$$run && cp $(PUBLISHED:%=runs/$$run/%) results/$$run || exit; \
 	done
