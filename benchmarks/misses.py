@@ -14,8 +14,10 @@ MANY_STARTS = 600
 REPLICATIONS = 60
 STUDIES = {
     "The paper's, N 300, low quality": paper(300, 0.85),
+    "The paper's, N 500, moderate quality": paper(500, 1.39),
     "The paper's, N 1,000, high quality": paper(1000, 2.2),
     "12 of 4 levels, 10% missing, N 1,000": categorical(1000, 12, 4, 4, [4], 0.1),
+    "8 diagonal, equal variances, N 500": profiles(500, 8, 3, "zero") | {"models": {"model": {}}},
     "8 diagonal, varying variances, N 500": profiles(500, 8, 3, "zero"),
     "5 full, varying, N 400": profiles(400, 5, 3, "varying"),
 }
