@@ -23,7 +23,7 @@ PARTS = {
     "information, for standard errors and LMR": "information",
     "LMR": "lmr_test",
     "bootstrap": "bootstrap_test",
-    "encoding for the checkpoint": "_encode",
+    "encoding for the checkpoint": "records_table",
 }
 
 
